@@ -1,0 +1,1 @@
+"""The scripts that Braket runs. Their functions take no parameters, since Braket converts arguments wrongly."""

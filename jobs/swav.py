@@ -1,0 +1,11 @@
+"""The swav job's entry script, wherever it runs."""
+
+from qharbor.entry import enter
+
+
+def main() -> None:
+    enter("swav")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+from qharbor.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Benchmark suites, their history and regression verdicts."""

@@ -1,0 +1,23 @@
+"""The ways in which a command ends badly, each with its exit status."""
+
+
+class QharborError(Exception):
+    """An error whose message is all that the user needs."""
+
+    exit_status = 1
+
+
+class JobError(QharborError):
+    """The work was started and failed."""
+
+
+class InputError(QharborError, ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+    exit_status = 2
+
+
+class Stopped(QharborError):
+    """Going on would pass the cost cap or the deadline."""
+
+    exit_status = 3

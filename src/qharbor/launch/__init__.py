@@ -1,0 +1,1 @@
+"""Where a job runs: on this machine, on Braket or on SageMaker."""

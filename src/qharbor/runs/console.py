@@ -1,0 +1,49 @@
+"""The lines that a job prints. Its log is the only channel to whoever watches, here or in the cloud."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from typing import TypeVar
+
+T = TypeVar("T")
+
+NOTE = "Note - "
+PROGRESS = re.compile(r"Progress - (?P<label>.*): (?P<done>\d+)/(?P<total>\d+)")
+METRICS = "Metrics - "
+
+
+def say(text: str) -> None:
+    print(NOTE + " ".join(text.splitlines()), flush=True)
+
+
+def warn(text: str) -> None:
+    """Tell the user something from outside a job, without touching standard output."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def log_metrics(step: int, metrics: Mapping[str, float]) -> None:
+    """Print metrics as Braket's `log_metric` does."""
+    values = "".join(f" {name}={value};" for name, value in metrics.items())
+    print(f"{METRICS}timestamp={time.time()};{values} iteration_number={step};", flush=True)
+
+
+def parse_metrics(line: str) -> dict[str, float]:
+    """The row of metrics in a line that `log_metrics` printed."""
+    values = {name: float(value) for name, value in re.findall(r"(\w+)=([^;]+);", line)}
+    del values["timestamp"]
+    return {"step": int(values.pop("iteration_number")), **values}
+
+
+def track(items: Iterable[T], label: str, total: int | None = None, done: int = 0) -> Iterator[T]:
+    """Yield `items`, and print the progress a few times a second, in at most about 100 lines."""
+    if total is None:
+        total = len(items) if isinstance(items, Sized) else 0
+    printed_at, printed = time.monotonic(), done
+    print(f"Progress - {label}: {done}/{total}", flush=True)
+    for item in items:
+        yield item
+        done += 1
+        if done == total or (time.monotonic() - printed_at > 0.2 and 100 * (done - printed) >= total):
+            printed_at, printed = time.monotonic(), done
+            print(f"Progress - {label}: {done}/{total}", flush=True)

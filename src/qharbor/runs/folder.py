@@ -1,0 +1,105 @@
+"""The run folder's format. `docs/run-folder.md` describes each file."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from qharbor.errors import InputError
+from qharbor.files import read_json, write_json, write_text
+from qharbor.runs.console import METRICS, parse_metrics, warn
+
+FORMAT = 1
+MANIFEST = "run.json"
+SETTINGS = "settings.json"
+RESULTS = "results.json"
+METRICS_FILE = "metrics.jsonl"
+REPORT = "report.html"
+LOG = "log.txt"
+LOCK = ".lock"
+INPUTS = "inputs"
+CHECKPOINTS = "checkpoints"
+LEDGER = "ledger.jsonl"
+
+
+def update_manifest(folder: Path, **entries: Any) -> None:
+    path = folder / MANIFEST
+    write_json(path, {**(read_json(path) if path.exists() else {"format": FORMAT}), **entries})
+
+
+def write_results(folder: Path, result: Mapping[str, Any]) -> None:
+    """Write what Braket's `save_job_result` would."""
+    header = {"name": "braket.jobs_data.persisted_job_data", "version": "1"}
+    write_json(folder / RESULTS, {"braketSchemaHeader": header, "dataDictionary": result, "dataFormat": "plaintext"})
+
+
+def write_metrics(folder: Path, rows: list[dict[str, Any]]) -> None:
+    write_text(folder / METRICS_FILE, "".join(json.dumps(row) + "\n" for row in rows))
+
+
+class RunFolder:
+    """Reads a run folder, finished or not."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path).absolute()
+        if not (self.path / MANIFEST).is_file():
+            cause = f"it has no {MANIFEST}" if self.path.exists() else "it does not exist"
+            raise InputError(f"{path} is not a run folder: {cause}.")
+        if (found := self.manifest["format"]) > FORMAT:
+            raise InputError(f"{path} has format {found}, and this qharbor reads up to {FORMAT}. Upgrade qharbor.")
+
+    @classmethod
+    def for_use(cls, path: Path | str, job: str) -> Self:
+        """A run of `job` whose model can be used. Says so if it was stopped early."""
+        folder = cls(path)
+        if folder.job != job:
+            raise InputError(f"{path} is a {folder.job} run, and a {job} run is needed.")
+        if folder.status == "stopped":
+            warn(f"{path} was stopped before its end. {folder.result()['reason']}")
+        elif folder.status == "failed":
+            raise InputError(f"{path} failed, so it has no model. {folder.result()['reason']}")
+        elif folder.status != "completed":
+            raise InputError(f"{path} has not finished. Wait for it, or continue it with `qharbor resume`.")
+        return folder
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self.read(MANIFEST)
+
+    @cached_property
+    def job(self) -> str:
+        return self.manifest["job"]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Every setting, as JSON holds it."""
+        return self.read(SETTINGS)
+
+    @property
+    def status(self) -> str:
+        """`completed`, `stopped` or `failed`; `unfinished` while it runs, or after it was killed."""
+        return self.result()["status"] if (self.path / RESULTS).exists() else "unfinished"
+
+    def result(self) -> dict[str, Any]:
+        return {**self.read(RESULTS)["dataDictionary"], "run_dir": str(self.path)}
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """One row for each step, with its number as `step`. Until the run ends, the rows that its log shows."""
+        if (self.path / METRICS_FILE).exists():
+            return [json.loads(line) for line in (self.path / METRICS_FILE).read_bytes().splitlines()]
+        log = (self.path / LOG).read_text("utf-8", "replace") if (self.path / LOG).exists() else ""
+        return metrics_in(log.splitlines())
+
+    def read(self, name: str) -> Any:
+        """One of the folder's JSON files."""
+        try:
+            return read_json(self.path / name)
+        except (FileNotFoundError, ValueError):
+            raise InputError(f"{self.path / name} is missing or damaged.") from None
+
+
+def metrics_in(log: list[str]) -> list[dict[str, Any]]:
+    """The metrics in a log's lines. A step that was repeated after a resume counts once."""
+    rows = (parse_metrics(line) for line in log if line.startswith(METRICS) and "iteration_number=" in line)
+    return list({row["step"]: row for row in rows}.values())

@@ -15,6 +15,8 @@ class Job:
     settings_name: str
     summary: str
     instance: str = "ml.m5.large"
+    """The smallest cloud instance that suits it."""
+    has_study: bool = False
 
     @property
     def entry_point(self) -> str:
@@ -32,8 +34,14 @@ class Job:
 JOBS = {
     job.name: job
     for job in (
-        Job("qugan", "QuGAN", "Train a quantum GAN that generates sea-route graphs."),
-        Job("swav", "SwAV", "Find defects in unlabelled images, with SwAV and QAOA clustering.", "ml.m5.xlarge"),
+        Job("qugan", "QuGAN", "Train a quantum GAN that generates sea-route graphs.", has_study=True),
+        Job(
+            "swav",
+            "SwAV",
+            "Find defects in unlabelled images, with SwAV and QAOA clustering.",
+            "ml.m5.xlarge",
+            has_study=True,
+        ),
         Job("maxcut", "MaxCut", "Cut a weighted graph, with QAOA or a classical solver."),
     )
 }

@@ -21,3 +21,10 @@ class Stopped(QharborError):
     """Going on would pass the cost cap or the deadline."""
 
     exit_status = 3
+
+
+class QuotaError(JobError):
+    """AWS refused a job for lack of quota."""
+
+    passing = False
+    """Whether other jobs are using the quota, so that waiting will help."""

@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 NOTE = "Note - "
 PROGRESS = re.compile(r"Progress - (?P<label>.*): (?P<done>\d+)/(?P<total>\d+)")
+FAILURE = "Failure - "
 METRICS = "Metrics - "
 
 

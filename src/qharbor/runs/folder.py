@@ -1,7 +1,8 @@
 """The run folder's format. `docs/run-folder.md` describes each file."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,32 @@ LOCK = ".lock"
 INPUTS = "inputs"
 CHECKPOINTS = "checkpoints"
 LEDGER = "ledger.jsonl"
+SWEEP = "sweep.json"
+
+
+@contextmanager
+def locked(folder: Path, *, wait: float = 10.0) -> Iterator[None]:
+    """Hold the folder for writing. The wait lets a job whose parent was killed end first."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=wait)
+    except Timeout:
+        raise InputError(f"{folder} is in use by a running job. Wait for it, or end it.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_locked(folder: Path) -> bool:
+    try:
+        with locked(folder, wait=0):
+            return False
+    except InputError:
+        return True
 
 
 def update_manifest(folder: Path, **entries: Any) -> None:
@@ -74,7 +101,7 @@ class RunFolder:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """Every setting, as JSON holds it."""
-        return self.read(SETTINGS)
+        return self.read(SETTINGS) if (self.path / SETTINGS).exists() else {}
 
     @property
     def status(self) -> str:

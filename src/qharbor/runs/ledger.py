@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -36,6 +37,7 @@ class Ledger:
     def __init__(self, path: Path | None = None, *, cap: float = 0.0, seconds: float | None = None) -> None:
         self.path, self.cap = path, cap
         self.deadline = None if seconds is None else time.monotonic() + seconds
+        self.on_write: Callable[[Path], None] | None = None
         self.free = Usage()
         self.billed = read_ledger(path) if path else Usage()
 
@@ -74,6 +76,8 @@ class Ledger:
                 file.write("\n" + json.dumps(asdict(usage)))
                 file.flush()
                 os.fsync(file.fileno())
+            if self.on_write:
+                self.on_write(self.path)
 
 
 def read_ledger(path: Path) -> Usage:

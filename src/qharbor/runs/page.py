@@ -69,3 +69,20 @@ class Page:
 
     def save(self) -> None:
         write_json(self.folder / PAGE, self.blocks)
+
+
+def show(value: Any) -> str:
+    """A value for people to read: four significant digits, and every digit before the point."""
+    if value is None:
+        return "\u2013"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}" if abs(value) >= 10_000 else str(value)
+    if isinstance(value, float):
+        return show(round(value)) if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {show(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(show, value[:20])) + (", \u2026]" if len(value) > 20 else "]")
+    return str(value)

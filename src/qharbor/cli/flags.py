@@ -1,0 +1,59 @@
+"""Flags from settings classes. A command receives only those that were typed, so a config file can lie under them."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from cyclopts import Parameter
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
+    """Replace a command's `**given` with a flag for each field of the classes, under the groups' headings."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        flags = [
+            _flag(name, field, heading)
+            for heading, model in groups.items()
+            for name, field in model.model_fields.items()
+        ]
+        command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
+        return command
+
+    return decorate
+
+
+def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
+    """Values stay text, so that the class is the one judge of them, for flags and config files alike."""
+    kinds = {get_origin(kind) or kind for kind in _alternatives(field.annotation)}
+    kind = bool if bool in kinds else list[str] if kinds & {list, tuple, dict} else str
+    choices = [
+        value for each in _alternatives(field.annotation) if get_origin(each) is Literal for value in get_args(each)
+    ]
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    notes = [field.description or ""]
+    if choices:
+        notes.append(f"One of {', '.join(map(str, choices))}.")
+    if field.is_required() or default not in (None, False, {}, (), []) or type(default) in (int, float):
+        notes.append("Required." if field.is_required() else f"Default: {default}.")
+    several: Any = {"consume_multiple": True} if kind == list[str] else {}
+    option = Parameter(help=" ".join(notes), group=heading, show_default=False, negative_iterable=(), **several)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _alternatives(annotation: Any) -> Iterator[Any]:
+    """The members of a union, or the type itself."""
+    if get_origin(annotation) is Annotated:
+        yield from _alternatives(get_args(annotation)[0])
+    elif type(None) in get_args(annotation) and get_origin(annotation) is not Literal:
+        for member in get_args(annotation):
+            yield from _alternatives(member)
+    else:
+        yield annotation

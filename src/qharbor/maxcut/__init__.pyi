@@ -1,0 +1,6 @@
+from .api import Cut as Cut
+from .api import qaoa_energy as qaoa_energy
+from .api import solve as solve
+from .reader import read_graph as read_graph
+from .settings import MaxCut as MaxCut
+from .settings import Method as Method

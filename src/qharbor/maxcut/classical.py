@@ -1,0 +1,60 @@
+"""Classical solvers of a whole graph. Each gives spins of +1 and -1."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from qharbor.maxcut.graph import Graph
+
+_SWEEPS, _READS = 1000, 10
+_RANK, _ASCENTS, _HYPERPLANES = 64, 300, 256
+
+
+def anneal(graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """The best of several runs of D-Wave's simulated annealing."""
+    from dimod import BinaryQuadraticModel
+    from dwave.samplers.sa import SimulatedAnnealingSampler
+
+    owners = graph.owners()
+    once = owners < graph.neighbours
+    couplings = owners[once], graph.neighbours[once], graph.weights[once] / abs(graph.weights).max()
+    model = BinaryQuadraticModel.from_numpy_vectors(np.zeros(graph.nodes), couplings, 0.0, "SPIN")
+    found = SimulatedAnnealingSampler().sample(
+        model, num_reads=_READS, num_sweeps=_SWEEPS, seed=int(rng.integers(2**31))
+    )
+    spins = np.empty(graph.nodes)
+    spins[list(found.variables)] = found.record.sample[found.record.energy.argmin()]
+    return spins
+
+
+def goemans_williamson(graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """The semidefinite relaxation as unit vectors, then the best of many random hyperplanes through them."""
+    from scipy.sparse import csr_array
+
+    # An optimum of rank sqrt(2 n) exists (Barvinok, Pataki); past 2,000 nodes the rank is capped to keep memory linear.
+    vectors = rng.normal(size=(graph.nodes, min(_RANK, math.isqrt(2 * graph.nodes) + 1)))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    unit = graph._replace(weights=graph.weights / abs(graph.weights).max())
+    _relax(unit, vectors)
+    matrix = csr_array((unit.weights, unit.neighbours, unit.starts), shape=(graph.nodes,) * 2)
+    roundings = (np.copysign(1.0, vectors @ normal) for normal in rng.normal(size=(_HYPERPLANES, vectors.shape[1])))
+    return min(roundings, key=lambda spins: spins @ (matrix @ spins))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _relax(graph: Graph, vectors: np.ndarray) -> None:
+    """Coordinate ascent (Wang, Chang and Kolter's mixing method): each vector turns against its neighbours' sum."""
+    starts, neighbours, weights = graph
+    rank = vectors.shape[1]
+    for _ in range(_ASCENTS):
+        for u in range(len(vectors)):
+            field, square = np.zeros(rank), 0.0
+            for edge in range(starts[u], starts[u + 1]):
+                weight, other = weights[edge], vectors[neighbours[edge]]
+                for axis in range(rank):
+                    field[axis] += weight * other[axis]
+            for axis in range(rank):
+                square += field[axis] ** 2
+            for axis in range(rank if square > 0 else 0):
+                vectors[u, axis] = -field[axis] / math.sqrt(square)

@@ -1,0 +1,132 @@
+"""A weighted graph in compressed rows, from the forms in which Python users hold one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qharbor.errors import InputError
+
+MAX_NODES = 5_000_000
+_SYMMETRY_TOLERANCE = 1e-5  # of the largest weight: a product of float32 features is only that symmetric
+
+
+class Graph(NamedTuple):
+    """Node u's edges are `starts[u]` to `starts[u + 1]` of the others. Each edge is there from both of its ends."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def nodes(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def edges(self) -> int:
+        return len(self.weights) // 2
+
+    def owners(self) -> np.ndarray:
+        """The node that each entry of `neighbours` belongs to."""
+        return np.repeat(np.arange(self.nodes), np.diff(self.starts))
+
+    def dense(self) -> np.ndarray:
+        matrix = np.zeros((self.nodes, self.nodes))
+        matrix[self.owners(), self.neighbours] = self.weights
+        return matrix
+
+
+def check_nodes(nodes: int) -> None:
+    if nodes > MAX_NODES:
+        raise InputError(f"The graph has {nodes:,} nodes, and the limit is {MAX_NODES:,}.")
+
+
+def from_edges(nodes: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> Graph:
+    """Parallel edges add up. Self-loops, which no cut crosses, and edges of weight 0 are left out."""
+    check_nodes(nodes)
+    first, second = first.astype(np.int64), second.astype(np.int64)
+    _check_weights(weights)
+    keys, entry = np.unique(np.concatenate([first * nodes + second, second * nodes + first]), return_inverse=True)
+    sums = np.bincount(entry, np.tile(weights, 2), len(keys)).astype(float)
+    owners, neighbours = np.divmod(keys, max(nodes, 1))
+    kept = (owners != neighbours) & (sums != 0)
+    return Graph(np.searchsorted(owners[kept], np.arange(nodes + 1)), neighbours[kept], sums[kept])
+
+
+def as_graph(weights: Any) -> Graph:
+    """A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph (in the order of its nodes)."""
+    if isinstance(weights, Graph):
+        return weights
+    if hasattr(weights, "is_directed"):
+        return _from_networkx(weights)
+    if hasattr(weights, "tocoo"):
+        return _from_sparse(weights)
+    matrix = as_matrix(weights)
+    nodes, entries = len(matrix), np.flatnonzero(matrix != 0)
+    starts = np.searchsorted(entries, np.arange(nodes + 1) * nodes)
+    return Graph(starts, entries - np.repeat(np.arange(nodes) * nodes, np.diff(starts)), matrix.ravel()[entries])
+
+
+def as_matrix(weights: Any) -> np.ndarray:
+    """A checked float64 copy of an array, exactly symmetric and with a zero diagonal."""
+    matrix = _real(weights)
+    if matrix.shape == (0,):
+        return np.zeros((0, 0))
+    _check_square(matrix.shape)
+    _check_weights(matrix)
+    mirrored = matrix.T.copy()
+    if (matrix != mirrored).any():
+        _check_symmetric(matrix, abs(matrix - mirrored))
+        mirrored = (matrix + mirrored) / 2
+    np.fill_diagonal(mirrored, 0)
+    return mirrored
+
+
+def _from_sparse(matrix: Any) -> Graph:
+    _check_square(matrix.shape)
+    check_nodes(matrix.shape[0])
+    entries = matrix.tocoo()
+    weights = _real(entries.data)
+    graph = from_edges(matrix.shape[0], entries.row, entries.col, weights / 2)
+    if len(weights):
+        rows = matrix.astype(float).tocsr()
+        _check_symmetric(rows, abs(rows - rows.T))
+    return graph
+
+
+def _from_networkx(graph: Any) -> Graph:
+    if graph.is_directed():
+        raise InputError("The graph is directed, and a cut has no direction. Pass graph.to_undirected().")
+    index = {node: number for number, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight", default=1.0))
+    first, second = (np.array([index[edge[end]] for edge in edges]) for end in (0, 1))
+    return from_edges(len(index), first, second, _real([edge[2] for edge in edges]))
+
+
+def _real(values: Any) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind != "c":
+            return array.astype(float, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise InputError("The weights must be real numbers: a square array, a SciPy sparse matrix or a NetworkX graph.")
+
+
+def _check_square(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise InputError(f"The weights must be a square matrix, with a row for each node; their shape is {shape}.")
+
+
+def _check_weights(weights: np.ndarray) -> None:
+    if not -1e150 < weights.min(initial=0) <= weights.max(initial=0) < 1e150:
+        bad = weights[~(abs(weights) < 1e150)][0]
+        raise InputError(f"A weight is {bad}. Weights must be finite and below 1e150; give a missing edge 0.")
+
+
+def _check_symmetric(matrix: Any, gaps: Any) -> None:
+    row, column = np.unravel_index(gaps.argmax(), gaps.shape)
+    if gaps[row, column] > _SYMMETRY_TOLERANCE * abs(matrix).max():
+        raise InputError(
+            f"The matrix is not symmetric: counting from 0, row {row}, column {column} holds {matrix[row, column]:g} "
+            f"and its mirror image {matrix[column, row]:g}. If each edge is there once, add the transpose."
+        )

@@ -1,0 +1,95 @@
+"""Divide and conquer: split, merge, then refine. The search is classical; a sampler proposes every move."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qharbor.devices.device import Device
+from qharbor.maxcut import classical, post
+from qharbor.maxcut.exact import spins_of
+from qharbor.maxcut.graph import Graph
+from qharbor.maxcut.plan import plan
+from qharbor.maxcut.samplers import sampler_for
+from qharbor.maxcut.settings import Method
+from qharbor.maxcut.subproblems import apply_moves, contract, gains_and_cut, grow_groups, induced
+
+_STEPS = 50
+K = dict(hot=0.25, cold=0.05, pull=1.0, quench=0.03)
+
+
+class Search:
+    """Step 0 splits and merges; each later step is a block of rounds, with randomness of its own."""
+
+    def __init__(self, graph: Graph, method: Method, device: Device, seed: int | Sequence[int]) -> None:
+        self.graph, self.method, self.seed = graph, method, np.ravel(seed).tolist()
+        self.plan = plan(graph.nodes, method, device.spec)
+        self.sampler = sampler_for(method, device)
+        self.steps = 1 + min(self.plan.rounds, _STEPS)
+        self.spins, self.best = np.ones(graph.nodes), np.ones(graph.nodes)
+        self.value = 0.0
+
+    def step(self, index: int) -> dict[str, float]:
+        rng = np.random.default_rng([*self.seed, index])
+        first, last = (self.plan.rounds * step // max(1, self.steps - 1) for step in (index - 1, index))
+        if index == 0:
+            self.best = self._first_cut(rng)
+            self.spins = self.best.copy()
+        else:
+            self._refine(range(first, last), rng)
+        self.value = gains_and_cut(self.graph, self.best)[1]
+        return {"round": last, "cut": self.value}
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        return {"spins": self.spins.astype(np.int8), "best": self.best.astype(np.int8)}
+
+    def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
+        self.spins, self.best = state["spins"].astype(float), state["best"].astype(float)
+        self.value = gains_and_cut(self.graph, self.best)[1]
+
+    def _first_cut(self, rng: np.random.Generator) -> np.ndarray:
+        if self.method.solver in ("anneal", "gw") and self.graph.edges:
+            return (classical.anneal if self.method.solver == "anneal" else classical.goemans_williamson)(
+                self.graph, rng
+            )
+        if self.method.solver in ("anneal", "gw"):
+            return np.ones(self.graph.nodes)
+        return self._split_and_merge(self.graph, self.plan.levels, rng)
+
+    def _split_and_merge(self, graph: Graph, levels: list[tuple[int, int]], rng: np.random.Generator) -> np.ndarray:
+        """Cut each block, then decide which blocks to flip: a smaller MaxCut, which is solved in the same way."""
+        spins, order = np.ones(graph.nodes), np.arange(graph.nodes)
+        if not levels:
+            return spins
+        count, size = levels[0]
+        if count == 1 or self.method.merge == "average":
+            blocks = np.append(order, np.full(count * size - graph.nodes, -1)).reshape(count, size)
+        else:
+            blocks = grow_groups(graph, spins - 1, order, count, size, 1.0)
+        place = np.argsort(blocks, axis=None)[count * size - graph.nodes :]
+        spins = spins_of(self.sampler(induced(graph, spins, blocks, size), rng), size).ravel()[place]
+        if count == 1:
+            return spins
+        if self.method.merge == "average":
+            return post.merge_by_average(graph, spins, size)
+        flips = self._split_and_merge(contract(graph, spins, blocks, place // size), levels[1:], rng)
+        return spins * flips[place // size]
+
+    def _refine(self, rounds: range, rng: np.random.Generator) -> None:
+        """Free small groups of promising nodes, with the rest of the graph as one more node, and sample their flips."""
+        graph, size, record = self.graph, self.plan.size, self.value
+        gains, value = gains_and_cut(graph, self.spins)
+        scale = np.median(abs(gains[gains != 0])) if gains.any() else 0.0
+        for round_ in rounds:
+            bonus = rng.logistic(0, scale * self._temperature(round_), graph.nodes)
+            priority = gains + bonus
+            groups = grow_groups(graph, priority, np.argsort(-priority), self.plan.groups(round_), size - 1, K["pull"])
+            weights = induced(graph, self.spins, groups, size)
+            outside = np.where(groups >= 0, priority[groups], 0) - weights[:, :-1].sum(axis=2)
+            weights[:, -1, :-1] = weights[:, :-1, -1] = outside
+            value += apply_moves(graph, self.spins, gains, bonus, groups, weights, self.sampler(weights, rng))
+            if value > record:
+                record, self.best = value, self.spins.copy()
+
+    def _temperature(self, round_: int) -> float:
+        progress = round_ / max(1, self.plan.rounds * (1 - K["quench"]) - 3)
+        return K["hot"] + (K["cold"] - K["hot"]) * progress if 0 < progress < 1 else 0.0

@@ -1,0 +1,79 @@
+"""How a graph is to be cut."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from qharbor.devices.specs import DeviceSpec, find_device
+from qharbor.runs.settings import InputPath, JobSettings, Options
+
+SAMPLE_SIZE = 16
+ROUNDS = 1000
+
+Solver = Literal["qaoa", "exact", "anneal", "gw", "random"]
+
+
+class Method(Options):
+    """The choices that `solve` and the job share."""
+
+    solver: Solver = Field(
+        "qaoa",
+        description="qaoa; exact (enumeration: of the whole graph up to 32 nodes, of subproblems beyond); anneal; "
+        "gw (Goemans-Williamson); or random (QAOA's search with random cuts for its samples).",
+    )
+    layers: int = Field(1, ge=1, le=100, description="Depth of the QAOA circuits.")
+    sample_size: int = Field(SAMPLE_SIZE, ge=2, le=62, description="Nodes in a subproblem, and so qubits in a circuit.")
+    shots: int = Field(1000, ge=1, le=1_000_000, description="Samples of each circuit.")
+    rounds: int | None = Field(
+        None,
+        ge=0,
+        le=10_000_000,
+        description="Rounds of refinement, each one call to the device. By default 1,000 on fast (fewer with "
+        "larger or deeper circuits), 2 on other local simulators and 1 on billed devices.",
+    )
+    angles: Literal["simulator", "adagrad"] = Field(
+        "simulator",
+        description="Where the angles come from: the simulator, at no cost on the device, or the blog post's 15 "
+        "AdaGrad steps on the device.",
+    )
+    observable: Literal["weighted", "unweighted"] = Field(
+        "weighted", description="What the AdaGrad steps maximise. The blog post's observable ignores the weights."
+    )
+    pick: Literal["best", "likeliest"] = Field(
+        "best", description="Which sample is kept: the best cut, or the most frequent as in the blog post."
+    )
+    merge: Literal["recursive", "average"] = Field(
+        "recursive",
+        description="How the parts are joined: by solving for which to flip, or by the blog post's average distance.",
+    )
+
+    def rounds_on(self, spec: DeviceSpec) -> int:
+        """`rounds`, or its default: on `fast`, about the same simulation time whatever the circuits."""
+        if self.rounds is not None:
+            return self.rounds
+        if spec.slow:
+            return 1 if spec.billed else 2
+        effort = 2 ** max(0, self.sample_size - SAMPLE_SIZE - 2) * (1 if self.layers == 1 else 3 * self.layers)
+        return max(2, ROUNDS // (effort * (20 if self.angles == "adagrad" else 1)))
+
+
+class MaxCut(Method, JobSettings):
+    """Find a large cut of a weighted graph."""
+
+    headline: ClassVar[tuple[str, ...]] = ("cut", "random_cut", "anneal_cut", "nodes", "edges")
+    curves: ClassVar[tuple[str, ...]] = ("cut",)
+
+    data: InputPath = Field(description="The graph: a Gset or Biq Mac file, a CSV edge list or a CSV matrix.")
+    form: Literal["edges", "matrix", "gset"] | None = Field(
+        None, description="How to read the file, where its content leaves that open."
+    )
+    controls: bool = Field(
+        True, description="Beside a QAOA run, also run annealing, and the same search with random cuts."
+    )
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        spec = find_device(given.get("device", "fast"))
+        # A density matrix of 8 qubits is as large as a state of 16.
+        return {"sample_size": SAMPLE_SIZE // 2 if spec.noisy else min(SAMPLE_SIZE, spec.qubits)}

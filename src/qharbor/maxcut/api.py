@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from qharbor.devices.device import Device, open_device
-from qharbor.devices.work import Work
 from qharbor.errors import InputError
-from qharbor.maxcut.graph import as_graph
-from qharbor.maxcut.plan import batches
+from qharbor.maxcut.graph import as_graph, as_real
 from qharbor.maxcut.search import Search
-from qharbor.maxcut.settings import Method
+from qharbor.maxcut.settings import SAMPLE_SIZE, Method
 from qharbor.runs.settings import build
 from qharbor.sim import qaoa
 
@@ -24,7 +22,7 @@ class Cut:
     value: float
     """The total weight of the edges between the sides."""
     optimal: bool
-    """Whether enumeration proved that no cut is larger."""
+    """Whether every cut was tried, which proves that none is larger."""
     circuits: int
 
 
@@ -32,32 +30,49 @@ def solve(
     weights: Any,
     solver: str = "qaoa",
     layers: int = 1,
-    sample_size: int = 16,
+    sample_size: int = SAMPLE_SIZE,
     shots: int = 1000,
     rounds: int | None = None,
     seed: int | Sequence[int] = 0,
     *,
-    device: Device | str = "fast",
+    device: Device | str | None = None,
     **options: str,
 ) -> Cut:
-    """Find a large cut."""
+    """Find a large cut of a symmetric array, a SciPy sparse matrix or a NetworkX graph.
+
+    `Method` describes the arguments and the further `options`. The device is `fast` unless one is given.
+
+    >>> cut = solve([[0, 3, 1], [3, 0, 2], [1, 2, 0]])
+    >>> cut.sides.tolist(), cut.value
+    ([0, 1, 0], 5.0)
+    """
     values = {"solver": solver, "layers": layers, "sample_size": sample_size, "shots": shots, "rounds": rounds}
-    method, graph = build(Method, values | options), as_graph(weights)
     device = device if isinstance(device, Device) else open_device(device or "fast")
-    calls = Work(batches(graph.nodes, method, device.spec))
-    calls.check(device.spec)
-    search = Search(graph, method, device, seed)
+    search = Search(as_graph(weights), build(Method, values | options), device, seed)
     for step in range(search.steps):
         search.step(step)
-    sides = (search.best != search.best[:1]).astype(np.uint8)
-    return Cut(
-        sides,
-        search.value,
-        solver == "exact" and search.plan.size == graph.nodes,
-        sum(b.circuits * b.repeats for b in calls.batches),
-    )
+    return Cut(search.sides, search.value, search.exhaustive, sum(c.circuits * c.repeats for c in search.calls))
 
 
 def qaoa_energy(weights: Any, gammas: Any, betas: Any) -> float:
-    matrix = as_graph(weights).dense()[None]
-    return float(qaoa.energies(matrix, np.atleast_1d(gammas)[None], np.atleast_1d(betas)[None], matrix)[0])
+    """The expected cut in the simulated state: |+>, then exp(-i gamma C) and exp(-i beta sum X) for each layer.
+
+    >>> round(qaoa_energy([[0, 1], [1, 0]], [np.pi / 2], [np.pi / 8]), 5)
+    1.0
+    """
+    matrix, gammas, betas = _circuit(weights, gammas, betas, copies=1)
+    return float(qaoa.energies(matrix[None], gammas[None], betas[None], matrix[None])[0])
+
+
+def qaoa_gradient(weights: Any, gammas: Any, betas: Any) -> tuple[float, np.ndarray, np.ndarray]:
+    """`qaoa_energy`, and its derivatives by the gammas and by the betas."""
+    return qaoa.energy_and_gradient(*_circuit(weights, gammas, betas, copies=2))
+
+
+def _circuit(weights: Any, gammas: Any, betas: Any, *, copies: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    graph = as_graph(weights)
+    qaoa.check_memory(graph.nodes, copies)
+    gammas, betas = (np.atleast_1d(as_real(angles, "angles")) for angles in (gammas, betas))
+    if gammas.ndim > 1 or gammas.shape != betas.shape or not gammas.size or not np.isfinite([gammas, betas]).all():
+        raise InputError("gammas and betas must each hold one finite number for every layer, and at least one.")
+    return graph.dense(), gammas, betas

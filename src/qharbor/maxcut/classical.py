@@ -6,22 +6,24 @@ import numpy as np
 from numba import njit
 
 from qharbor.maxcut.graph import Graph
+from qharbor.maxcut.settings import ROUNDS
 
-_SWEEPS, _READS = 1000, 10
 _RANK, _ASCENTS, _HYPERPLANES = 64, 300, 256
 
 
-def anneal(graph: Graph, rng: np.random.Generator) -> np.ndarray:
-    """The best of several runs of D-Wave's simulated annealing."""
+def anneal(graph: Graph, rounds: int | None, rng: np.random.Generator) -> np.ndarray:
+    """D-Wave's simulated annealing: a sweep for each round, at least 100, and the best of a run for each 100, up to 10."""
     from dimod import BinaryQuadraticModel
     from dwave.samplers.sa import SimulatedAnnealingSampler
 
-    owners = graph.owners()
+    if not graph.edges:
+        return np.ones(graph.nodes)
+    sweeps, owners = ROUNDS if rounds is None else max(100, rounds), graph.owners()
     once = owners < graph.neighbours
     couplings = owners[once], graph.neighbours[once], graph.weights[once] / abs(graph.weights).max()
     model = BinaryQuadraticModel.from_numpy_vectors(np.zeros(graph.nodes), couplings, 0.0, "SPIN")
     found = SimulatedAnnealingSampler().sample(
-        model, num_reads=_READS, num_sweeps=_SWEEPS, seed=int(rng.integers(2**31))
+        model, num_reads=min(10, sweeps // 100), num_sweeps=sweeps, seed=int(rng.integers(2**31))
     )
     spins = np.empty(graph.nodes)
     spins[list(found.variables)] = found.record.sample[found.record.energy.argmin()]
@@ -32,6 +34,8 @@ def goemans_williamson(graph: Graph, rng: np.random.Generator) -> np.ndarray:
     """The semidefinite relaxation as unit vectors, then the best of many random hyperplanes through them."""
     from scipy.sparse import csr_array
 
+    if not graph.edges:
+        return np.ones(graph.nodes)
     # An optimum of rank sqrt(2 n) exists (Barvinok, Pataki); past 2,000 nodes the rank is capped to keep memory linear.
     vectors = rng.normal(size=(graph.nodes, min(_RANK, math.isqrt(2 * graph.nodes) + 1)))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from qharbor.errors import InputError
 
-MAX_NODES = 5_000_000
+MAX_NODES = 1_000_000
 _SYMMETRY_TOLERANCE = 1e-5  # of the largest weight: a product of float32 features is only that symmetric
 
 
@@ -60,22 +60,22 @@ def as_graph(weights: Any) -> Graph:
         return _from_networkx(weights)
     if hasattr(weights, "tocoo"):
         return _from_sparse(weights)
-    matrix = as_matrix(weights)
+    matrix = _checked_matrix(weights)
     nodes, entries = len(matrix), np.flatnonzero(matrix != 0)
     starts = np.searchsorted(entries, np.arange(nodes + 1) * nodes)
     return Graph(starts, entries - np.repeat(np.arange(nodes) * nodes, np.diff(starts)), matrix.ravel()[entries])
 
 
-def as_matrix(weights: Any) -> np.ndarray:
+def _checked_matrix(weights: Any) -> np.ndarray:
     """A checked float64 copy of an array, exactly symmetric and with a zero diagonal."""
-    matrix = _real(weights)
+    matrix = as_real(weights)
     if matrix.shape == (0,):
         return np.zeros((0, 0))
     _check_square(matrix.shape)
     _check_weights(matrix)
     mirrored = matrix.T.copy()
     if (matrix != mirrored).any():
-        _check_symmetric(matrix, abs(matrix - mirrored))
+        _check_symmetric(matrix)
         mirrored = (matrix + mirrored) / 2
     np.fill_diagonal(mirrored, 0)
     return mirrored
@@ -85,11 +85,10 @@ def _from_sparse(matrix: Any) -> Graph:
     _check_square(matrix.shape)
     check_nodes(matrix.shape[0])
     entries = matrix.tocoo()
-    weights = _real(entries.data)
+    weights = as_real(entries.data)
     graph = from_edges(matrix.shape[0], entries.row, entries.col, weights / 2)
     if len(weights):
-        rows = matrix.astype(float).tocsr()
-        _check_symmetric(rows, abs(rows - rows.T))
+        _check_symmetric(matrix.astype(float).tocsr())
     return graph
 
 
@@ -99,17 +98,17 @@ def _from_networkx(graph: Any) -> Graph:
     index = {node: number for number, node in enumerate(graph)}
     edges = list(graph.edges(data="weight", default=1.0))
     first, second = (np.array([index[edge[end]] for edge in edges]) for end in (0, 1))
-    return from_edges(len(index), first, second, _real([edge[2] for edge in edges]))
+    return from_edges(len(index), first, second, as_real([edge[2] for edge in edges]))
 
 
-def _real(values: Any) -> np.ndarray:
+def as_real(values: Any, what: str = "weights") -> np.ndarray:
     try:
         array = np.asarray(values)
         if array.dtype.kind != "c":
             return array.astype(float, copy=False)
     except (TypeError, ValueError):
         pass
-    raise InputError("The weights must be real numbers: a square array, a SciPy sparse matrix or a NetworkX graph.")
+    raise InputError(f"The {what} must be an array of real numbers, and this {type(values).__name__} is not one.")
 
 
 def _check_square(shape: tuple[int, ...]) -> None:
@@ -123,9 +122,16 @@ def _check_weights(weights: np.ndarray) -> None:
         raise InputError(f"A weight is {bad}. Weights must be finite and below 1e150; give a missing edge 0.")
 
 
-def _check_symmetric(matrix: Any, gaps: Any) -> None:
-    row, column = np.unravel_index(gaps.argmax(), gaps.shape)
-    if gaps[row, column] > _SYMMETRY_TOLERANCE * abs(matrix).max():
+def asymmetry(matrix: Any) -> tuple[int, int] | None:
+    """The row and column where a dense or sparse matrix differs most from its transpose, if by more than rounding."""
+    gaps = abs(matrix - matrix.T)
+    row, column = divmod(int(gaps.argmax()), matrix.shape[0])
+    return (row, column) if gaps[row, column] > _SYMMETRY_TOLERANCE * abs(matrix).max() else None
+
+
+def _check_symmetric(matrix: Any) -> None:
+    if place := asymmetry(matrix):
+        row, column = place
         raise InputError(
             f"The matrix is not symmetric: counting from 0, row {row}, column {column} holds {matrix[row, column]:g} "
             f"and its mirror image {matrix[column, row]:g}. If each edge is there once, add the transpose."

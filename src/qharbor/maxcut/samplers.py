@@ -21,6 +21,8 @@ from qharbor.sim.threads import spread
 
 Sampler = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
+_SAMPLES_AT_ONCE = 2**18  # bounds the memory, where splitting a batch costs no extra task
+
 
 def sampler_for(method: Method, device: Device) -> Sampler:
     if method.solver == "exact":
@@ -30,6 +32,10 @@ def sampler_for(method: Method, device: Device) -> Sampler:
 
 def _sampled_cuts(method: Method, device: Device, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     units = weights / largest(weights)
+    most = max(1, _SAMPLES_AT_ONCE // method.shots)
+    if len(units) > most and (device.spec.fast or method.solver == "random"):
+        parts = (units[start : start + most] for start in range(0, len(units), most))
+        return np.concatenate([_sampled_cuts(method, device, part, rng) for part in parts])
     if method.solver == "random":
         samples = rng.integers(1 << weights.shape[1], size=(len(weights), method.shots))
     elif method.angles == "adagrad":

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from qharbor.devices.device import Device
+from qharbor.devices.work import Work
+from qharbor.errors import InputError
 from qharbor.maxcut import classical, post
 from qharbor.maxcut.exact import spins_of
 from qharbor.maxcut.graph import Graph
-from qharbor.maxcut.plan import plan
+from qharbor.maxcut.plan import batches, plan
 from qharbor.maxcut.samplers import sampler_for
 from qharbor.maxcut.settings import Method
 from qharbor.maxcut.subproblems import apply_moves, contract, gains_and_cut, grow_groups, induced
+from qharbor.sim.qaoa import check_memory
 
 _STEPS = 50
-K = dict(hot=0.25, cold=0.05, pull=1.0, quench=0.03)
+K = dict(hot=0.3, cold=0.08, pull=2.0, quench=0.03)
 
 
 class Search:
@@ -22,11 +25,27 @@ class Search:
 
     def __init__(self, graph: Graph, method: Method, device: Device, seed: int | Sequence[int]) -> None:
         self.graph, self.method, self.seed = graph, method, np.ravel(seed).tolist()
+        if not all(isinstance(part, int) and part >= 0 for part in self.seed):
+            raise InputError(f"The seed must be a whole number, 0 or more, or a list of such; it is {seed!r}.")
         self.plan = plan(graph.nodes, method, device.spec)
+        self.calls = batches(graph.nodes, method, device.spec)
+        Work(self.calls).check(device.spec)
+        deep = method.layers > 1 and method.angles == "simulator"
+        if self.calls and (device.spec.fast or deep):
+            check_memory(self.plan.size, copies=1 + deep)
         self.sampler = sampler_for(method, device)
         self.steps = 1 + min(self.plan.rounds, _STEPS)
         self.spins, self.best = np.ones(graph.nodes), np.ones(graph.nodes)
         self.value = 0.0
+
+    @property
+    def sides(self) -> np.ndarray:
+        """The best cut so far, with the first node on side 0."""
+        return (self.best != self.best[:1]).astype(np.int64)
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.method.solver == "exact" and self.plan.size == self.graph.nodes
 
     def step(self, index: int) -> dict[str, float]:
         rng = np.random.default_rng([*self.seed, index])
@@ -47,12 +66,10 @@ class Search:
         self.value = gains_and_cut(self.graph, self.best)[1]
 
     def _first_cut(self, rng: np.random.Generator) -> np.ndarray:
-        if self.method.solver in ("anneal", "gw") and self.graph.edges:
-            return (classical.anneal if self.method.solver == "anneal" else classical.goemans_williamson)(
-                self.graph, rng
-            )
-        if self.method.solver in ("anneal", "gw"):
-            return np.ones(self.graph.nodes)
+        if self.method.solver == "anneal":
+            return classical.anneal(self.graph, self.method.rounds, rng)
+        if self.method.solver == "gw":
+            return classical.goemans_williamson(self.graph, rng)
         return self._split_and_merge(self.graph, self.plan.levels, rng)
 
     def _split_and_merge(self, graph: Graph, levels: list[tuple[int, int]], rng: np.random.Generator) -> np.ndarray:

@@ -10,10 +10,26 @@ from typing import Any
 
 import numpy as np
 
+from qharbor.errors import InputError
 from qharbor.sim.qaoa_state import State, run_small
 
 _SMALL_NODES = 18
 """Up to here a state stays in one core's cache, and a batch is split over the cores by graph."""
+_LARGE_NODES = 24
+
+
+def check_memory(nodes: int, copies: int) -> None:
+    """Refuse states that would not fit. An amplitude takes 8 bytes, and only half of them are kept."""
+    if nodes < _LARGE_NODES:
+        return
+    from qharbor.sim.memory import available_bytes
+
+    free = available_bytes()
+    if 4 * copies << nodes > free:
+        raise InputError(
+            f"Simulating {nodes:,} qubits takes 2^{nodes + 1 + copies} bytes, and {free / 1e9:.1f} GB are free: enough "
+            f"for {(free // (4 * copies)).bit_length() - 1} qubits. Use fewer (in a solve, lower --sample-size)."
+        )
 
 
 def new_state(nodes: int) -> Any:

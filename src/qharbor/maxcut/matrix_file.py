@@ -1,0 +1,106 @@
+"""A weight matrix in a table, with or without names above its columns and before its rows."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from qharbor.errors import InputError
+from qharbor.maxcut.graph import Graph, as_graph, asymmetry
+from qharbor.tables import Row, Sheet
+
+Cell = tuple[Row, int]
+
+
+class _Layout(NamedTuple):
+    names: list[str]
+    rows: list[Row]
+    """In the order of the columns."""
+    first: int
+    """The first column of weights."""
+    labelled: bool = False
+    """Whether the same names head the columns and the rows, which no edge list does."""
+
+
+def numbers(sheet: Sheet, cells: list[Cell]) -> np.ndarray:
+    """Many cells as `Sheet.number` reads them; where all are in Python's own notation, ten times as fast."""
+    texts = [row.cell(column) for row, column in cells]
+    with suppress(ValueError):
+        values = np.array(texts, dtype=float)
+        if sheet.separator != ";" and np.isfinite(values).all():
+            return values
+    return np.array([sheet.number(*cell) for cell in cells])
+
+
+def find_matrix(sheet: Sheet, rows: list[Row], *, certain: bool) -> tuple[Graph, list[str]] | None:
+    """The graph and its nodes' names, or None if the rows are no matrix. `certain` says that the user called it one."""
+    for start, row in enumerate(rows[:50]):
+        layout = _layout(sheet, rows[start:])
+        if layout and (certain or layout.labelled or _is_no_edge_list(sheet, layout)):
+            return _read(sheet, layout), layout.names
+        if len(row.cells) > 1 and sheet.is_number(row.cells[-1]):  # data, where a title would be passed over
+            break
+    return None
+
+
+def _layout(sheet: Sheet, rows: list[Row]) -> _Layout | None:
+    head, below = rows[0].cells, rows[1:]
+    if len(rows) > 20_000:
+        return None
+    width = max((len(row.cells) for row in below), default=0)
+    cornered = len(head) == len(below) + 1 and not sheet.is_number(head[0]) and (len(below) > 1 or not head[0])
+    if below and (cornered or len(head) == len(below) == width - 1):
+        names, by_name = head[-len(below) :], {row.cells[0].casefold(): row for row in below}
+        if Counter(map(str.casefold, names)) == Counter(row.cells[0].casefold() for row in below):
+            return _Layout(names, [by_name[name.casefold()] for name in names], 1, labelled=True)
+        if len(below) > 2:
+            stray = next((row for row in below if row.cells[0].casefold() not in map(str.casefold, names)), below[0])
+            raise sheet.error(stray, f"the row {stray.cells[0]!r} has no column. Give rows and columns the same names.")
+    if len(head) == len(below) >= width and (width == len(head) or not any(map(sheet.is_number, head))):
+        return _Layout(head, below, 0)
+    width = max(width, len(head))
+    if width == len(rows) + 1 and not any(sheet.is_number(row.cells[0]) for row in rows):
+        return _Layout([row.cells[0] for row in rows], rows, 1)
+    return _Layout([str(node + 1) for node in range(width)], rows, 0) if width == len(rows) else None
+
+
+def _is_no_edge_list(sheet: Sheet, layout: _Layout) -> bool:
+    """Up to three columns could be either, and only a matrix has a diagonal of zeros."""
+    size = len(layout.names)
+    if size + layout.first > 3:
+        return True
+    cells = [[row.cell(layout.first + column) for column in range(size)] for row in layout.rows]
+    if not all(sheet.is_number(cell) for row in cells for cell in row if cell):
+        return False
+    if all(not cells[u][u] or not sheet.number(layout.rows[u], layout.first + u) for u in range(size)):
+        return True
+    if size > 1 and all(cells[u][v] == cells[v][u] for u in range(size) for v in range(u)):
+        raise InputError(f"{sheet.path} could be a matrix or an edge list. Say which: --form matrix or --form edges.")
+    return False
+
+
+def _read(sheet: Sheet, layout: _Layout) -> Graph:
+    """An empty cell takes its mirror image's value, so one triangle is enough, or else 0. The diagonal is not read."""
+    names, rows, first, _ = layout
+    size = len(names)
+    if repeated := [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]:
+        raise InputError(f"{sheet.path}: two nodes are called {repeated[0]!r}. Rename one.")
+    given = np.zeros((size, size), bool)
+    for u, row in enumerate(rows):
+        if len(row.cells) > first + size:
+            raise sheet.error(row, f"there are more than the {size} weights that a square matrix has in a row.")
+        given[u, : len(row.cells) - first] = list(map(bool, row.cells[first:]))
+    np.fill_diagonal(given, False)
+    matrix = np.zeros((size, size))
+    cells = [(row, first + v) for u, row in enumerate(rows) for v in np.flatnonzero(given[u]).tolist()]
+    matrix[given] = numbers(sheet, cells)
+    matrix = np.where(given, matrix, matrix.T)
+    if place := asymmetry(matrix):
+        u, v = place
+        raise sheet.error(
+            rows[u],
+            f"the matrix is not symmetric: from {names[u]!r} to {names[v]!r} is {matrix[u, v]:g}, and back is "
+            f"{matrix[v, u]:g}. Make them equal, or leave one triangle empty. For an edge list, add --form edges.",
+        )
+    return as_graph(matrix)

@@ -34,7 +34,8 @@ def enter(name: str) -> None:
     job, contract = find_job(name), Contract.from_environment()
     with locked(contract.results):
         for left in (*contract.results.rglob(f"{PARTIAL}*"), *contract.checkpoints.glob(f"{PARTIAL}*")):
-            left.unlink(missing_ok=True)
+            if left.is_file():
+                left.unlink()
         update_manifest(
             contract.results,
             job=job.name,

@@ -3,7 +3,9 @@
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from qharbor.errors import InputError, QharborError, Stopped
 from qharbor.files import plain
@@ -13,6 +15,8 @@ from qharbor.runs.console import warn
 from qharbor.runs.contract import is_follower
 from qharbor.runs.folder import REPORT
 from qharbor.runs.page import show
+
+Json = Annotated[bool, Parameter(help="Print the result as JSON, and nothing else, on standard output.", negative=())]
 
 
 def asker() -> Confirm | None:

@@ -9,12 +9,11 @@ from cyclopts import Parameter
 import qharbor
 from qharbor.catalog import Job, find_job
 from qharbor.cli.flags import with_flags
-from qharbor.cli.output import asker, finish, print_fields, print_json
+from qharbor.cli.output import Json, asker, finish, print_fields, print_json
 from qharbor.launch.options import Launch, read_config, split_options
 from qharbor.runs.settings import build
 
 Config = Annotated[Path | None, Parameter(help="A TOML file of settings and launch options. Flags win over it.")]
-Json = Annotated[bool, Parameter(help="Print the result as JSON, and nothing else, on standard output.")]
 Parallel = Annotated[int | None, Parameter(help="Runs at a time. Default: one for each core, or 3 in the cloud.")]
 
 

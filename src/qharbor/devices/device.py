@@ -39,9 +39,12 @@ class Device:
     Every other device runs gates, through `sample` and `expect`.
     """
 
-    def __init__(self, spec: DeviceSpec, *, noise: float = 0.0, ledger: Ledger | None = None) -> None:
+    def __init__(
+        self, spec: DeviceSpec, *, noise: float = 0.0, ledger: Ledger | None = None, env: dict[str, str] | None = None
+    ) -> None:
         spec.check(noise=noise)
         self.spec, self.noise, self.ledger = spec, noise, ledger or Ledger()
+        self._env = env
         self._backend: Backend | None = None
 
     @property
@@ -75,11 +78,16 @@ class Device:
     def _ready(self, circuits: Sequence[Circuit], shots: int | None) -> Backend:
         if self.spec.fast:
             raise TypeError("The fast device runs kernels, not lists of gates.")
-        self.spec.check(qubits=max(circuit.qubits for circuit in circuits), shots=shots)
-        if self._backend is None:
+        if self._backend is None and self.spec.billed:
+            from qharbor.devices.cloud import Cloud
+
+            self._backend = cloud = Cloud(self.spec, self.noise, self.ledger, self._env)
+            self.spec = cloud.spec
+        elif self._backend is None:
             from qharbor.devices.simulators import Simulator
 
             self._backend = Simulator(self.spec, self.noise, self.ledger)
+        self.spec.check(qubits=max(circuit.qubits for circuit in circuits), shots=shots)
         return self._backend
 
 

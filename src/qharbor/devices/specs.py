@@ -30,6 +30,8 @@ class DeviceSpec:
     set_shots: tuple[int, int] = (1, 200_000)
     """The fewest and the most shots in one program set."""
     status: str = ""
+    gates: frozenset[str] = frozenset()
+    """The gates that the live service says it takes."""
 
     @property
     def fast(self) -> bool:
@@ -53,6 +55,11 @@ class DeviceSpec:
     def region(self) -> str | None:
         """A QPU's region. Simulators are in several."""
         return (self.arn.split(":")[3] or None) if self.arn else None
+
+    @property
+    def label(self) -> str:
+        """What Braket calls it: its ARN, or a mere label for a simulator inside the job."""
+        return self.arn or f"local:qharbor/{self.name}"
 
     def check(self, *, qubits: int = 0, shots: int | None = None, noise: float = 0.0) -> None:
         """Refuse circuits that the device cannot run."""

@@ -71,13 +71,13 @@ def simulator_cost(seconds: float) -> float:
     return max(seconds, SIMULATOR_MINIMUM_SECONDS) * SIMULATOR_PER_MINUTE / 60
 
 
-def _amplitudes(spec: DeviceSpec, qubits: int) -> int:
+def amplitudes(spec: DeviceSpec, qubits: int) -> int:
     return 4**qubits if spec.noisy else 2**qubits
 
 
 def _simulator_seconds(spec: DeviceSpec, qubits: int) -> float:
     """An allowance for one task on SV1 or DM1: the billed minimum up to 2^24 amplitudes, and doubling from there."""
-    return SIMULATOR_MINIMUM_SECONDS * max(1.0, _amplitudes(spec, qubits) / 2**24)
+    return SIMULATOR_MINIMUM_SECONDS * max(1.0, amplitudes(spec, qubits) / 2**24)
 
 
 def _batch_seconds(spec: DeviceSpec, batch: Batch) -> float:
@@ -90,5 +90,5 @@ def _batch_seconds(spec: DeviceSpec, batch: Batch) -> float:
     if spec.kind == "simulator":
         return -(-batch.circuits // 10) * (2.0 + _simulator_seconds(spec, batch.qubits))
     gates = 3 * batch.qubits**2
-    per_gate = (5e-4 if spec.kind == "braket" else 1e-4) + 3e-9 * _amplitudes(spec, batch.qubits)
+    per_gate = (5e-4 if spec.kind == "braket" else 1e-4) + 3e-9 * amplitudes(spec, batch.qubits)
     return batch.circuits * gates * per_gate

@@ -14,6 +14,7 @@ from qharbor.files import write_json
 from qharbor.launch.child import DISK_FULL, GRACE_SECONDS
 from qharbor.launch.handle import RunHandle
 from qharbor.launch.options import Launch
+from qharbor.launch.staging import unique_name
 from qharbor.launch.watch import Display
 from qharbor.runs.console import FAILURE
 from qharbor.runs.contract import SETTINGS_CHANNEL, Limits, hyperparameters
@@ -23,20 +24,15 @@ from qharbor.runs.folder import CHECKPOINTS, INPUTS, LOG, SETTINGS, RunFolder, i
 _children: list[subprocess.Popen[bytes]] = []
 
 
-def device_label(spec: DeviceSpec) -> str:
-    """What Braket calls the device: its ARN, or a label for a simulator inside the job."""
-    return spec.arn or f"local:qharbor/{spec.name}"
-
-
 def start_local(folder: RunFolder, launch: Launch, threads: int | None = None) -> "LocalRun":
     spec, inputs = find_device(folder.settings["device"]), folder.path / INPUTS
     limits = Limits(max_cost=launch.max_cost or 0.0, max_seconds=launch.time_limit and 60 * launch.time_limit)
     write_json(inputs / SETTINGS_CHANNEL / SETTINGS, folder.settings)
     write_json(inputs / "hyperparameters.json", hyperparameters(folder.settings, limits))
     env = {
-        **(_with_credentials(spec, launch, folder.path.name) if spec.billed else _without_credentials()),
+        **(_with_credentials(spec, launch, unique_name(folder.job)) if spec.billed else _without_credentials()),
         "AMZN_BRAKET_JOB_NAME": folder.path.name,
-        "AMZN_BRAKET_DEVICE_ARN": device_label(spec),
+        "AMZN_BRAKET_DEVICE_ARN": spec.label,
         "AMZN_BRAKET_HP_FILE": str(inputs / "hyperparameters.json"),
         "AMZN_BRAKET_INPUT_DIR": str(inputs),
         "AMZN_BRAKET_JOB_RESULTS_DIR": str(folder.path),

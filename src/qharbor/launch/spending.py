@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qharbor.catalog import Job
 from qharbor.devices.specs import DeviceSpec
-from qharbor.devices.work import Work
+from qharbor.devices.work import Work, amplitudes
 from qharbor.errors import InputError
 from qharbor.launch.options import Launch
 from qharbor.runs.console import warn
@@ -46,7 +46,9 @@ class Estimate:
     shots: int
     device_cost: float
     work_seconds: float
-    limit_seconds: float | None
+    state_gib: float
+    """The memory that a simulator inside the job needs."""
+    limit_seconds: float | None = None
     """The work time after which the job stops."""
     instance: str | None = None
     hourly: float = 0.0
@@ -54,7 +56,10 @@ class Estimate:
 
     @property
     def seconds(self) -> float:
-        return self.work_seconds + (OVERHEAD_SECONDS if self.instance else 0)
+        if not self.instance:
+            return min(self.work_seconds, self.limit_seconds or math.inf)
+        # A minute more for imports and compiling, so that a cap equal to the estimate leaves time to finish.
+        return min(self.work_seconds + 60, self.limit_seconds or math.inf) + OVERHEAD_SECONDS
 
     @property
     def instance_cost(self) -> float:
@@ -71,7 +76,9 @@ class Estimate:
 
     def as_dict(self) -> dict[str, Any]:
         totals = {"seconds": round(self.seconds, 1), "cost": round(self.cost, 6)}
-        return totals | asdict(self) | {"instance_cost": round(self.instance_cost, 6)}
+        parts = {"device_cost": round(self.device_cost, 6), "instance_cost": round(self.instance_cost, 6)}
+        counts = {"circuits": self.circuits, "tasks": self.tasks, "shots": self.shots}
+        return {"device": self.device, "instance": self.instance} | counts | totals | parts
 
     def __str__(self) -> str:
         text = f"{self.circuits:,} circuits, {self.tasks:,} tasks and {self.shots:,} shots on {self.device}"
@@ -98,27 +105,32 @@ def duration(seconds: float) -> str:
 def estimate_work(work: Work, spec: DeviceSpec, launch: Launch, job: Job | None = None) -> Estimate:
     """What `work` comes to: here, or as `job` in the cloud."""
     work.check(spec)
-    usage, seconds = work.usage(spec), work.total_seconds(spec)
-    counts = (spec.name, usage.circuits, usage.tasks, usage.shots, usage.cost)
+    usage = work.usage(spec)
+    qubits = 0 if spec.billed else max((batch.qubits for batch in work.batches), default=0)
+    state_gib = amplitudes(spec, qubits) * (12 if spec.fast else 64) / 2**30
+    counts = (usage.circuits, usage.tasks, usage.shots, usage.cost)
+    return place(Estimate(spec.name, *counts, work.total_seconds(spec), state_gib), launch, job)
+
+
+def place(estimate: Estimate, launch: Launch, job: Job | None) -> Estimate:
+    """The estimate with the time limit and the instance that `launch` gives it."""
     limit = launch.time_limit and 60 * launch.time_limit
     if launch.on == "local" or job is None:
-        return Estimate(*counts, min(seconds, limit or seconds), limit)
-    most = MAX_RUNTIME - OVERHEAD_SECONDS
+        return replace(estimate, limit_seconds=limit, instance=None, hourly=0.0)
+    seconds, most = estimate.work_seconds, MAX_RUNTIME - OVERHEAD_SECONDS
     if limit is None and seconds > most:
         raise InputError(f"The job would take about {duration(seconds)}, past the limit of 5 days. Make it smaller.")
-    limit = limit or min(3 * seconds + 900, most)
-    instance = launch.instance or _fitting_instance(job, work, spec)
+    general = [name for name in INSTANCES if name.startswith("ml.m5")]
+    needed = max(INSTANCES[job.instance][0], 3 + estimate.state_gib)
+    instance = launch.instance or next((name for name in general if INSTANCES[name][0] >= needed), general[-1])
+    hourly = hourly_price(instance) * launch.instances
+    return replace(estimate, limit_seconds=limit or min(3 * seconds + 900, most), instance=instance, hourly=hourly)
+
+
+def hourly_price(instance: str) -> float:
     if instance not in INSTANCES:
         raise InputError(f"The price of {instance} is unknown, so it cannot be capped. Use {', '.join(INSTANCES)}.")
-    return Estimate(*counts, min(seconds, limit), limit, instance, INSTANCES[instance][1] * launch.instances)
-
-
-def _fitting_instance(job: Job, work: Work, spec: DeviceSpec) -> str:
-    qubits = 0 if spec.billed else max((batch.qubits for batch in work.batches), default=0)
-    state_gib = 2 ** (qubits * (2 if spec.noisy else 1)) * (12 if spec.fast else 64) / 2**30
-    needed = max(INSTANCES[job.instance][0], 3 + state_gib)
-    general = [name for name in INSTANCES if name.startswith("ml.m5")]
-    return next((name for name in general if INSTANCES[name][0] >= needed), general[-1])
+    return INSTANCES[instance][1]
 
 
 def authorise(estimates: Sequence[Estimate], max_cost: float | None, confirm: Confirm | None = None) -> float:

@@ -72,7 +72,7 @@ def stage(settings: JobSettings, launch: Launch, folder: Path, *, offline: bool 
 
         account = Account.for_launch(launch, spec)
         spec = account.live_device(spec)
-        local |= {name: cached_copy(account, uri) for name, uri in remote.items()}
+        local |= {name: cached_copy(uri, account.region) for name, uri in remote.items()}
     prepared = settings.model_copy(update=local).prepared(folder / INPUTS)
     if offline and remote:
         warn("Data in S3 is read only at launch, so these figures leave out the job's own work.")

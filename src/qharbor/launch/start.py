@@ -14,7 +14,7 @@ from qharbor.launch.spending import Confirm, authorise
 from qharbor.launch.staging import claim, job_of, stage, unique_name
 from qharbor.runs.console import warn
 from qharbor.runs.contract import is_follower
-from qharbor.runs.folder import RunFolder, locked, update_manifest
+from qharbor.runs.folder import REPORT, RunFolder, locked, update_manifest
 from qharbor.runs.settings import JobSettings, build
 
 
@@ -31,23 +31,31 @@ def run(
         cap = authorise([stage(settings, launch, folder)], launch.max_cost, confirm)
         launch = launch.model_copy(update={"max_cost": cap})
         if launch.on == "local":
-            return begin(RunFolder(folder), launch)
-        from qharbor.launch.cloud import submit, upload_job
+            return _begin_here(RunFolder(folder), launch)
+        from qharbor.launch.request import upload_job
 
         upload_job(RunFolder(folder), launch)
-    # From here on a job may exist, so the folder stays whatever happens: it holds the client token.
-    return submit(RunFolder(folder))
+        try:
+            return _send(RunFolder(folder))
+        except BaseException as error:
+            if RunFolder(folder).manifest["cloud"].get("refused"):
+                raise
+            unsure = error
+    # A job may exist, so the folder stays: it holds the client token.
+    raise unsure
 
 
-def begin(folder: RunFolder, launch: Launch, threads: int | None = None) -> RunHandle:
-    """Start a staged folder's job, from its checkpoint if it has one."""
-    if launch.on == "local":
-        update_manifest(folder.path, launch=launch.model_dump(), cloud=None)
-        return start_local(folder, launch, threads)
-    from qharbor.launch.cloud import submit, upload_job
+def _begin_here(folder: RunFolder, launch: Launch, threads: int | None = None) -> RunHandle:
+    update_manifest(folder.path, launch=launch.model_dump(), cloud=None)
+    return start_local(folder, launch, threads)
 
-    upload_job(folder, launch)
-    return submit(folder)
+
+def _send(folder: RunFolder) -> RunHandle:
+    from qharbor.launch.cloud import CloudRun
+    from qharbor.launch.request import create_job
+
+    create_job(folder)
+    return CloudRun(folder)
 
 
 def estimate(settings: JobSettings, **options: Any) -> dict[str, Any]:
@@ -81,19 +89,29 @@ def resume(run: Path | str | RunHandle, *, threads: int | None = None, **options
     if not isinstance(handle, LocalRun) and handle.status() in ACTIVE:
         warn(f"{handle.path.name} is still {handle.status()}.")
         return handle
-    if not isinstance(handle, LocalRun):
-        handle.follow(None)
     with locked(handle.path):
         folder = RunFolder(handle.path)
         if folder.status == "completed":
             warn(f"{handle.path} is already complete.")
+            if not (handle.path / REPORT).exists():
+                from qharbor.report.html import write_report
+
+                write_report(folder)
             return handle
         if "launch" not in folder.manifest:
             raise InputError(f"{handle.path} was not launched by qharbor, so it cannot be resumed from here.")
-        launch = build(Launch, folder.manifest["launch"] | {"time_limit": None} | options)
-    if launch.on != "local" and folder.manifest["launch"]["on"] == "local" and "max_cost" not in options:
-        raise InputError("Moving a run to the cloud costs money, so it needs a cap: --max-cost, or max_cost in Python.")
-    return begin(folder, launch, threads)
+        earlier, cloud = folder.manifest["launch"], folder.manifest.get("cloud")
+        launch = build(Launch, earlier | {"time_limit": None} | options)
+        if cloud and not cloud["arn"] and (not cloud.get("refused") or launch.model_dump() == earlier):
+            return _send(folder)
+        if launch.on != "local":
+            if not launch.max_cost:
+                raise InputError("A cloud job costs money, so it needs a cap: --max-cost, or max_cost in Python.")
+            from qharbor.launch.request import upload_job
+
+            upload_job(folder, launch)
+            return _send(folder)
+    return _begin_here(folder, launch, threads)
 
 
 def _scratch() -> Path:

@@ -29,11 +29,14 @@ def log_metrics(step: int, metrics: Mapping[str, float]) -> None:
     print(f"{METRICS}timestamp={time.time()};{values} iteration_number={step};", flush=True)
 
 
-def parse_metrics(line: str) -> dict[str, float]:
-    """The row of metrics in a line that `log_metrics` printed."""
-    values = {name: float(value) for name, value in re.findall(r"(\w+)=([^;]+);", line)}
-    del values["timestamp"]
-    return {"step": int(values.pop("iteration_number")), **values}
+def metrics_in(log: Iterable[str]) -> list[dict[str, float]]:
+    """The rows of metrics in a log's lines. A step that was repeated after a resume counts once."""
+    rows = {}
+    for line in log:
+        if match := re.fullmatch(rf"{METRICS}timestamp=[^;]+;(.*) iteration_number=(\d+);", line.strip()):
+            values = {name: float(value) for name, value in re.findall(r"(\w+)=([^;]+);", match[1])}
+            rows[int(match[2])] = {"step": int(match[2]), **values}
+    return list(rows.values())
 
 
 def track(items: Iterable[T], label: str, total: int | None = None, done: int = 0) -> Iterator[T]:

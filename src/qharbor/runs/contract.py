@@ -15,7 +15,6 @@ from qharbor.runs.folder import CHECKPOINTS, SETTINGS
 from qharbor.runs.settings import JobSettings, Options, build
 
 SETTINGS_CHANNEL = "settings"
-SAGEMAKER_CHECKPOINTS = "/opt/ml/checkpoints"
 # Braket has refused the first five in hyperparameters, and it refuses empty and long values.
 _SIMPLE = re.compile(r"[^\n$(&`\r]{1,2500}")
 

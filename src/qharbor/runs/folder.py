@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from qharbor.errors import InputError
 from qharbor.files import read_json, write_json, write_text
-from qharbor.runs.console import METRICS, parse_metrics, warn
+from qharbor.runs.console import metrics_in, warn
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -124,9 +124,3 @@ class RunFolder:
             return read_json(self.path / name)
         except (FileNotFoundError, ValueError):
             raise InputError(f"{self.path / name} is missing or damaged.") from None
-
-
-def metrics_in(log: list[str]) -> list[dict[str, Any]]:
-    """The metrics in a log's lines. A step that was repeated after a resume counts once."""
-    rows = (parse_metrics(line) for line in log if line.startswith(METRICS) and "iteration_number=" in line)
-    return list({row["step"]: row for row in rows}.values())

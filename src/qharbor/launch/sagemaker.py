@@ -1,0 +1,115 @@
+"""SageMaker training jobs, in AWS's PyTorch image."""
+
+import json
+from importlib.util import find_spec
+from pathlib import PurePosixPath
+from typing import Any
+
+from qharbor.devices.aws import client, error_code, explained, session
+from qharbor.errors import InputError, QharborError
+from qharbor.launch.order import Order
+from qharbor.launch.services import JobState
+from qharbor.launch.spending import hourly_price
+from qharbor.launch.validation import validate
+
+LOG_GROUP = "/aws/sagemaker/TrainingJobs"
+CHECKPOINT_PATH = "/opt/ml/checkpoints"
+SPOT_WAIT_SECONDS = 6 * 3600
+STATES: dict[str, Any] = {"Completed": "completed", "Failed": "failed", "Stopped": "cancelled"}
+
+
+def _image(order: Order) -> str:
+    if not find_spec("sagemaker"):
+        raise InputError('--on sagemaker needs its extra. In the checkout: pip install ".[sagemaker]".')
+    from sagemaker.core import image_uris
+
+    return order.launch.image or image_uris.retrieve(
+        "pytorch", order.region, "2.8.0", "py312", order.estimate.instance, image_scope="training"
+    )
+
+
+def build_request(order: Order) -> dict[str, Any]:
+    script = {
+        "sagemaker_program": f"qharbor/jobs/{order.job.name}.py",
+        "sagemaker_submit_directory": order.bundle_uri,
+        "sagemaker_torch_distributed_enabled": order.launch.instances > 1,
+    }
+    stopping = {"MaxRuntimeInSeconds": order.runtime}
+    if order.launch.spot:
+        stopping["MaxWaitTimeInSeconds"] = order.runtime + SPOT_WAIT_SECONDS
+    source = {"S3DataType": "S3Prefix", "S3DataDistributionType": "FullyReplicated"}
+    return {
+        "TrainingJobName": order.name,
+        "RoleArn": order.role,
+        "AlgorithmSpecification": {"TrainingImage": _image(order), "TrainingInputMode": "File"},
+        "ResourceConfig": {
+            "InstanceType": order.estimate.instance,
+            "InstanceCount": order.launch.instances,
+            "VolumeSizeInGB": order.volume_gb,
+        },
+        "InputDataConfig": [
+            {"ChannelName": name, "DataSource": {"S3DataSource": {**source, "S3Uri": uri}}}
+            for name, uri in order.channels.items()
+        ],
+        "OutputDataConfig": {"S3OutputPath": order.prefix.rpartition("/")[0]},
+        "CheckpointConfig": {"LocalPath": CHECKPOINT_PATH, "S3Uri": order.checkpoint_uri},
+        "Environment": {"QHARBOR_CHECKPOINT_DIR": CHECKPOINT_PATH},
+        "StoppingCondition": stopping,
+        "EnableManagedSpotTraining": order.launch.spot,
+        # The training toolkit reads each value as JSON.
+        "HyperParameters": {name: json.dumps(value) for name, value in (order.hyperparameters | script).items()},
+        "Tags": [{"Key": key, "Value": value} for key, value in order.tags.items()],
+    }
+
+
+def check(request: dict[str, Any]) -> None:
+    validate("sagemaker", "CreateTrainingJob", request)
+
+
+@explained()
+def create(request: dict[str, Any], region: str) -> str:
+    """Names are unique in SageMaker, so the name serves as the client token."""
+    from sagemaker.core.resources import TrainingJob
+    from sagemaker.core.utils.code_injection.codec import transform
+
+    arguments = transform(request, "CreateTrainingJobRequest")
+    return TrainingJob.create(**arguments, session=session(region), region=region).training_job_arn
+
+
+@explained()
+def _describe(name: str, region: str) -> dict[str, Any]:
+    return client("sagemaker", region).describe_training_job(TrainingJobName=name)
+
+
+def find(name: str, region: str) -> str | None:
+    try:
+        return _describe(name, region)["TrainingJobArn"]
+    except QharborError as error:
+        if error_code(error) in ("ValidationException", "ResourceNotFound"):
+            return None
+        raise
+
+
+def describe(arn: str, region: str) -> JobState:
+    job = _describe(arn.rpartition("/")[2], region)
+    values = {name: str(json.loads(text)) for name, text in job["HyperParameters"].items()}
+    waiting = job["SecondaryStatus"] in ("Pending", "Starting", "Interrupted")
+    resources = job["ResourceConfig"]
+    return JobState(
+        name=job["TrainingJobName"],
+        job=PurePosixPath(values.get("sagemaker_program", "")).stem,
+        state=STATES.get(job["TrainingJobStatus"], "queued" if waiting else "running"),
+        detail=job.get("FailureReason") or f"{job['SecondaryStatus']}.",
+        started=job.get("TrainingStartTime"),
+        ended=job.get("TrainingEndTime"),
+        hourly=hourly_price(resources["InstanceType"]) * resources["InstanceCount"],
+        archive=f"{job['OutputDataConfig']['S3OutputPath'].rstrip('/')}/{job['TrainingJobName']}/output/model.tar.gz",
+        checkpoints=job.get("CheckpointConfig", {}).get("S3Uri"),
+        channels={c["ChannelName"]: c["DataSource"]["S3DataSource"]["S3Uri"] for c in job.get("InputDataConfig", ())},
+        hyperparameters=values,
+    )
+
+
+@explained()
+def cancel(arn: str, region: str) -> None:
+    client("sagemaker", region).stop_training_job(TrainingJobName=arn.rpartition("/")[2])

@@ -1,0 +1,79 @@
+"""Files to and from S3, always by an explicit list."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from qharbor.devices.aws import client, explained, split_uri, upload_file
+from qharbor.errors import InputError
+from qharbor.files import cache_dir, fingerprint
+
+THREADS = 8
+
+
+def visible_files(path: Path) -> Iterator[tuple[Path, str]]:
+    """A file, or the files under a folder, with their relative names. Hidden ones, such as `.env`, are left out."""
+    if path.is_file():
+        yield path, path.name
+        return
+    for entry in sorted(path.iterdir()):
+        if entry.name.startswith(".") or (entry.is_symlink() and path.resolve().is_relative_to(entry.resolve())):
+            continue
+        if entry.is_dir():
+            yield from ((file, f"{entry.name}/{name}") for file, name in visible_files(entry))
+        elif entry.is_file():
+            yield entry, entry.name
+
+
+def upload(path: Path, prefix: str, region: str) -> None:
+    """Copy a file, or a folder's contents, under an S3 prefix that ends in a slash."""
+    client("s3", region)  # Made here, since a session is not safe to share between threads.
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(lambda item: upload_file(item[0], prefix + item[1], region), visible_files(path)))
+
+
+@explained()
+def objects(prefix: str, region: str) -> dict[str, dict[str, Any]]:
+    """The objects whose addresses begin with `prefix`, by the rest of their address."""
+    bucket, key = split_uri(prefix)
+    pages = client("s3", region).get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
+    found = (item for page in pages for item in page.get("Contents", ()))
+    return {item["Key"].removeprefix(key): item for item in found if not item["Key"].endswith("/")}
+
+
+@explained()
+def download(prefix: str, names: Iterable[str], folder: Path, region: str) -> None:
+    bucket, key = split_uri(prefix)
+    s3 = client("s3", region)
+
+    def fetch(name: str) -> None:
+        target = folder / name
+        if not target.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"The object {prefix}{name} has a name that leads outside its folder. Rename it.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        s3.download_file(bucket, key + name, str(target))
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(fetch, names))
+
+
+def channel_uri(uri: str, region: str | None) -> str:
+    """An S3 input as a channel. A folder gets its slash, or `data` would also bring `data_private`.
+
+    Without a region nothing is looked up, and a name with a suffix is taken for a file.
+    """
+    is_file = "" in objects(uri, region) if region else bool(Path(split_uri(uri)[1]).suffix)
+    return uri if is_file else uri.rstrip("/") + "/"
+
+
+def cached_copy(uri: str, region: str) -> Path:
+    """A copy on this machine of a file or folder in S3. It is downloaded again only when it has changed."""
+    channel = channel_uri(uri, region)
+    prefix, _, file = channel.rpartition("/")
+    found = {file + rest: item["ETag"] for rest, item in objects(channel, region).items() if not (file and rest)}
+    if not found:
+        raise InputError(f"There is nothing at {uri}.")
+    folder = cache_dir() / "s3" / fingerprint(channel, sorted(found.items()))
+    download(f"{prefix}/", [name for name in found if not (folder / name).exists()], folder, region)
+    return folder / file

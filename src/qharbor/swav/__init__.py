@@ -1,0 +1,5 @@
+"""Defect detection from unlabelled images: SwAV, with its assignments made by cutting a graph."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

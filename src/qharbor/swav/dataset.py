@@ -1,0 +1,158 @@
+"""A run's images: each distinct file once, with its label, its tiles and its side of the split.
+
+The split and the order follow from the files' contents alone, so neither labels nor names reach the training.
+"""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+from statistics import median_low
+
+from qharbor.errors import InputError
+from qharbor.files import fingerprint
+from qharbor.swav.labels import fold, folder_labels, read_label_file, sound_classes, spell_alike
+from qharbor.swav.pixels import grid, read_size
+from qharbor.swav.settings import SwAV
+from qharbor.swav.sources import Source, Unreadable
+
+MIN_TILES, MAX_TILES, MAX_IMAGES = 4, 2_000_000, 500_000
+DEFAULT_TILE = 224
+TRAIN_FOLDERS = ("train", "training")
+TEST_FOLDERS = ("test", "testing", "val", "valid", "validation")
+
+
+@dataclass
+class Photo:
+    source: Source
+    name: str
+    held_out: bool
+    label: str | None = None
+    digest: str = ""
+    size: tuple[int, int] = (0, 0)
+    tiles: int = 1
+
+    def read(self) -> bytes:
+        return self.source.read(self.name)
+
+
+@dataclass
+class Dataset:
+    photos: list[Photo] = field(default_factory=list)
+    """The training images and then the held-out ones, each in the order of their digests."""
+    sound: set[str] = field(default_factory=set)
+    tile: int = DEFAULT_TILE
+    given_test: bool = False
+    """Whether the user chose the held-out images."""
+    duplicates: int = 0
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Why, by name."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def train_tiles(self) -> int:
+        return sum(photo.tiles for photo in self.photos if not photo.held_out)
+
+    def fingerprint(self) -> str:
+        return fingerprint([(photo.digest, photo.held_out) for photo in self.photos])
+
+    def check_size(self) -> None:
+        if self.train_tiles < MIN_TILES:
+            causes = "".join(f" {name} is {why}." for name, why in list(self.unreadable.items())[:3])
+            raise InputError(
+                f"Training needs at least {MIN_TILES} different readable images, and has {self.train_tiles}.{causes}"
+            )
+        if (tiles := sum(photo.tiles for photo in self.photos)) > MAX_TILES:
+            raise InputError(f"The images make {tiles:,} tiles, above the limit of {MAX_TILES:,}. Raise --tile.")
+
+
+def read_dataset(settings: SwAV) -> Dataset:
+    """Lists, labels and splits the images. Reads their headers, and decodes none."""
+    dataset = Dataset()
+    files = _labelled_files(settings, dataset)
+    dataset.given_test = any(file.held_out for file in files)
+    photos = _distinct(files, dataset)
+
+    whole = [max(photo.size) for photo in photos if not photo.held_out and max(photo.size) <= settings.tile_above]
+    dataset.tile = settings.tile or (max(median_low(whole), 32) if 2 * len(whole) > len(photos) / 2 else DEFAULT_TILE)
+    for photo in photos:
+        rows, columns = grid(*photo.size, dataset.tile, settings.tile_above)
+        photo.tiles = rows * columns
+    if not dataset.given_test:
+        shuffled = sorted(photos, key=lambda photo: fingerprint(settings.seed, photo.digest))
+        for photo in shuffled[: int(settings.holdout * len(photos))]:
+            photo.held_out = True
+    dataset.photos = sorted(photos, key=lambda photo: (photo.held_out, photo.digest))
+    dataset.check_size()
+    return dataset
+
+
+def _labelled_files(settings: SwAV, dataset: Dataset) -> list[Photo]:
+    named = settings.sound or settings.defect
+    files, folders = _list(Source(settings.data, limit=MAX_IMAGES), held_out=False)
+    labels = folder_labels(folders, named)
+    if settings.label_file:
+        listed = read_label_file(settings.label_file, [file.name for file in files])
+        labels = [listed.get(f.name, label if f.held_out else None) for f, label in zip(files, labels, strict=True)]
+    if settings.test:
+        tests, test_folders = _list(Source(settings.test, limit=MAX_IMAGES), held_out=True)
+        files, labels = (
+            files + tests,
+            labels + folder_labels(test_folders, ",".join(set(filter(None, [named, *labels])))),
+        )
+    for file, label in zip(files, spell_alike(labels), strict=True):
+        file.label = label
+
+    classes = {file.label for file in files if file.label}
+    tops = ", ".join(sorted({parts[0] for parts in folders if parts})[:10])
+    if named and not classes:
+        found = f"The folders are {tops}." if tops else "Sort images into class folders, or give --label-file."
+        raise InputError(f"No folder of images in {settings.data} is called {named!r}. {found}")
+    dataset.sound = sound_classes(classes, defect=settings.defect, sound=settings.sound)
+    if classes:
+        sides = [", ".join(sorted(side)) or "none" for side in (dataset.sound, classes - dataset.sound)]
+        dataset.notes.append(f"Sound classes: {sides[0]}. Defect classes: {sides[1]}.")
+    elif "," in tops:
+        dataset.notes.append(f"The folders ({tops}) are not taken as labels. If they are, give --defect or --sound.")
+    return files
+
+
+def _list(source: Source, *, held_out: bool) -> tuple[list[Photo], list[list[str]]]:
+    """The files, and the folders above each one without any `train` or `test` folder and what wraps that."""
+    folders = [name.split("/")[:-1] for name in source.names]
+    depth = len(os.path.commonprefix(folders))
+    tops = {fold(parts[depth]) for parts in folders if len(parts) > depth}
+    is_split = bool(tops & set(TRAIN_FOLDERS))
+    files = []
+    for name, parts in zip(source.names, folders, strict=True):
+        top = fold(parts[depth]) if is_split and len(parts) > depth else ""
+        if top in TRAIN_FOLDERS + TEST_FOLDERS:
+            del parts[: depth + 1]
+        elif is_split:
+            parts.clear()
+        files.append(Photo(source, name, held_out or top in TEST_FOLDERS))
+    return files, folders
+
+
+def _distinct(files: list[Photo], dataset: Dataset) -> list[Photo]:
+    """One of each set of identical files: a training file where there is one, so that none is also tested."""
+    copies: dict[str, list[Photo]] = defaultdict(list)
+    for file in files:
+        try:
+            data = file.read()
+            file.size, file.digest = read_size(data), fingerprint(data)
+            copies[file.digest].append(file)
+        except Unreadable as why:
+            dataset.unreadable[file.name] = str(why)
+    photos, disputed = [], []
+    for same in copies.values():
+        photo = min(same, key=lambda file: (file.held_out, file.label is None))
+        if len({file.label for file in same} - {None}) > 1:
+            photo.label = None
+            disputed.append(photo.name)
+        dataset.duplicates += len(same) - 1
+        photos.append(photo)
+    if disputed:
+        dataset.notes.append(
+            f"{len(disputed)} images have copies with another label, and count as unlabelled: {', '.join(disputed[:5])}."
+        )
+    return photos

@@ -1,0 +1,56 @@
+"""Heat maps: where in an image its score comes from.
+
+The probe is linear in features that are means over the image, so the log odds are themselves a mean over places, and
+the map shows each place's own (class activation mapping). With no probe, it shows how far each place lies beyond the
+nearest training tiles, in the direction in which the whole tile does. For the small encoder, which pools by the
+maximum, both are approximate.
+"""
+
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from qharbor.files import atomic
+from qharbor.swav.model import Inspector, compute_device
+from qharbor.swav.pixels import grid
+from qharbor.swav.workers import CHUNK
+
+LONGEST_SIDE = 1024
+TILE_CELLS = 20
+# The log odds of a place at which it starts to show, and at which it is fully red.
+FAINT, FULL = 0.0, 20.0
+
+
+def tile_heat(model: Inspector, tiles: Tensor) -> Tensor:
+    """Heat of shape (tiles, cells, cells), on one scale for all images: 0 is unremarkable, and 1 fully red."""
+    maps = model.encoder.maps(tiles.to(compute_device()))
+    if model.card.threshold is not None:
+        weights = model.probe[:-1].split(model.encoder.widths)
+        parts = [torch.einsum("tchw,c->thw", stage, own) for stage, own in zip(maps, weights, strict=True)]
+        return (sum(map(_on_cells, parts)) + model.probe[-1] - FAINT) / (FULL - FAINT)
+    memory, features = model.memory, model.encoder.pool(maps[-1])
+    usual = memory.points[memory.nearest(features)[1]].mean(1)
+    direction = functional.normalize(memory.standardise(features) - usual, dim=1)
+    places = (maps[-1].permute(0, 2, 3, 1) - memory.mean) / memory.scale - usual[:, None, None]
+    beyond = torch.einsum("thwc,tc->thw", places, direction) / len(memory.mean) ** 0.5
+    return _on_cells(beyond) / model.limits[0] / 2 - 0.5
+
+
+def _on_cells(values: Tensor) -> Tensor:
+    return functional.interpolate(values[:, None], TILE_CELLS, mode="bilinear", antialias=True)[:, 0]
+
+
+def draw_heat_map(model: Inspector, frame: Tensor, tiles: Tensor, path: Path) -> None:
+    """Save the frame (height, width, 3), at most 1,024 pixels long, with red laid over its evidence of a defect."""
+    rows, columns = grid(frame.shape[0], frame.shape[1], model.card.tile, model.card.tile_above)
+    heat = torch.cat([tile_heat(model, some).cpu() for some in tiles.split(CHUNK)])
+    heat = heat.view(rows, columns, TILE_CELLS, TILE_CELLS).transpose(1, 2).reshape(rows * TILE_CELLS, -1)
+    picture = Image.fromarray(frame.numpy())
+    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    opacity = Image.fromarray((heat.clamp(0, 1) * 170).byte().numpy()).resize(picture.size, Image.Resampling.BICUBIC)
+    picture.paste((255, 30, 0), mask=opacity)
+    with atomic(path) as partial:
+        picture.save(partial, compress_level=1)

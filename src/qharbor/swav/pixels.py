@@ -1,0 +1,67 @@
+"""From a file's bytes to upright 8-bit RGB, and from a frame's size to its tiles."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from qharbor.swav.sources import Unreadable
+
+MAX_PIXELS = 80_000_000
+# Pillow would otherwise also try PostScript, through an outside program.
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
+TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    try:
+        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Unreadable(TOO_LARGE)
+            yield image
+    except Unreadable:
+        raise
+    except UnidentifiedImageError:
+        raise Unreadable("not an image in a known format") from None
+    except Image.DecompressionBombError:
+        raise Unreadable(TOO_LARGE) from None
+    except Exception as error:  # decoders raise a dozen kinds on damaged files
+        raise Unreadable(f"damaged: {error}") from None
+
+
+def read_size(data: bytes) -> tuple[int, int]:
+    """The two sides in pixels, from the header alone."""
+    with _opened(data) as image:
+        return image.height, image.width
+
+
+def decode(data: bytes) -> np.ndarray:
+    """uint8 of shape (height, width, 3), turned as EXIF says, with anything transparent laid on white."""
+    with _opened(data) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode == "F" or image.mode.startswith("I"):
+            return np.repeat(_to_bytes(np.asarray(image))[..., None], 3, axis=2)
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _to_bytes(grey: np.ndarray) -> np.ndarray:
+    """Deep grey levels as 0-255. Cameras put 12 bits in 16-bit files, which would otherwise be nearly black."""
+    full_scales = (1, 255, 4095) if grey.dtype.kind == "f" else (4095,)
+    levels = np.nan_to_num(grey.astype(np.float32))
+    brightest = levels.max()
+    full = next((scale for scale in full_scales if brightest <= scale), max(65535, brightest))
+    return (levels * (255 / full)).clip(0, 255).round().astype(np.uint8)
+
+
+def grid(height: int, width: int, tile: int, tile_above: int) -> tuple[int, int]:
+    """The rows and columns of tiles, each about `tile` pixels. Has no branch, so that ONNX can hold it."""
+    large = min(1, max(height, width) // (tile_above + 1))
+    return max(1, large * ((height + tile // 2) // tile)), max(1, large * ((width + tile // 2) // tile))

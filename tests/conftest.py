@@ -42,3 +42,27 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("The public data sets are absent; QHARBOR_TEST_DATA names their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def standin(tmp_path_factory):
+    from standin.server import StandIn
+
+    server = StandIn(tmp_path_factory.mktemp("standin"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def cloud(standin, monkeypatch, tmp_path):
+    """An empty AWS account on loopback, with a working folder of its own."""
+    from qharbor.devices import aws
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", standin.url)
+    monkeypatch.setenv("QHARBOR_POLL_SECONDS", "0.1")
+    monkeypatch.chdir(tmp_path)
+    aws.session.cache_clear()
+    aws.client.cache_clear()
+    yield standin
+    standin.reset()
+    aws.client.cache_clear()

@@ -74,11 +74,29 @@ def _call(job: Job, contract: Contract, run: Run) -> dict[str, Any]:
     device = open_device(settings.device, noise=settings.noise, ledger=run.ledger)
     if device.spec.billed and "max_cost" not in contract.hyperparameters:
         raise InputError(f"{device.spec.name} costs money. Set the hyperparameter max_cost, in dollars.")
+    _announce_compilation()
     try:
         return job.load("job:run")(settings, run, device)
     except Stopped as stop:
         run.stopped = str(stop)
         return {}
+
+
+def _announce_compilation() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                Run.say("Compiling kernels for this processor. They are kept, so later runs skip this.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 def _explain(error: Exception) -> Exception:

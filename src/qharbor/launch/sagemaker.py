@@ -1,6 +1,9 @@
 """SageMaker training jobs, in AWS's PyTorch image."""
 
 import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import PurePosixPath
 from typing import Any
@@ -18,9 +21,17 @@ SPOT_WAIT_SECONDS = 6 * 3600
 STATES: dict[str, Any] = {"Completed": "completed", "Failed": "failed", "Stopped": "cancelled"}
 
 
-def _image(order: Order) -> str:
+@contextmanager
+def _sdk() -> Iterator[None]:
+    """The SDK logs to standard output, which belongs to `--json`."""
     if not find_spec("sagemaker"):
         raise InputError('--on sagemaker needs its extra. In the checkout: pip install ".[sagemaker]".')
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+@_sdk()
+def _image(order: Order) -> str:
     from sagemaker.core import image_uris
 
     return order.launch.image or image_uris.retrieve(
@@ -67,6 +78,7 @@ def check(request: dict[str, Any]) -> None:
 
 
 @explained()
+@_sdk()
 def create(request: dict[str, Any], region: str) -> str:
     """Names are unique in SageMaker, so the name serves as the client token."""
     from sagemaker.core.resources import TrainingJob

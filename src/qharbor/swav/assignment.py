@@ -47,6 +47,6 @@ class Assigner:
         if self._last is None:
             return {}
         weights, value, seed = self._last
-        method = self.settings.method().model_dump() | {"solver": "random", "angles": "simulator"}
+        method = self.settings.method().model_copy(update={"solver": "random", "angles": "simulator"}).model_dump()
         positive = max(float(weights.clip(min=0).sum()) / 2, 1e-12)
         return {"cut": value / positive, "random_cut": solve(weights, **method, seed=seed).value / positive}

@@ -3,9 +3,9 @@
 The split and the order follow from the files' contents alone, so neither labels nor names reach the training.
 """
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import takewhile
 from statistics import median_low
 
 from qharbor.errors import InputError
@@ -78,12 +78,26 @@ def read_dataset(settings: SwAV) -> Dataset:
         rows, columns = grid(*photo.size, dataset.tile, settings.tile_above)
         photo.tiles = rows * columns
     if not dataset.given_test:
-        shuffled = sorted(photos, key=lambda photo: fingerprint(settings.seed, photo.digest))
-        for photo in shuffled[: int(settings.holdout * len(photos))]:
+        for photo in _shuffled(photos, settings.seed)[: int(settings.holdout * len(photos))]:
             photo.held_out = True
     dataset.photos = sorted(photos, key=lambda photo: (photo.held_out, photo.digest))
+    if settings.thin_defects is not None:
+        _thin_defects(dataset, settings.thin_defects, settings.seed)
     dataset.check_size()
     return dataset
+
+
+def _thin_defects(dataset: Dataset, share: float, seed: int) -> None:
+    train = _shuffled([photo for photo in dataset.photos if not photo.held_out], seed)
+    defects = [photo for photo in train if photo.label and photo.label not in dataset.sound]
+    if not defects:
+        raise InputError("Thinning out the defects needs their labels. Name their class with --defect.")
+    dropped = {photo.digest for photo in defects[round((len(train) - len(defects)) * share / (1 - share)) :]}
+    dataset.photos = [photo for photo in dataset.photos if photo.digest not in dropped]
+
+
+def _shuffled(photos: list[Photo], seed: int) -> list[Photo]:
+    return sorted(photos, key=lambda photo: fingerprint(seed, photo.digest))
 
 
 def _labelled_files(settings: SwAV, dataset: Dataset) -> list[Photo]:
@@ -119,7 +133,7 @@ def _labelled_files(settings: SwAV, dataset: Dataset) -> list[Photo]:
 def _list(source: Source, *, held_out: bool) -> tuple[list[Photo], list[list[str]]]:
     """The files, and the folders above each one without any `train` or `test` folder and what wraps that."""
     folders = [name.split("/")[:-1] for name in source.names]
-    depth = len(os.path.commonprefix(folders))
+    depth = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False)))
     tops = {fold(parts[depth]) for parts in folders if len(parts) > depth}
     is_split = bool(tops & set(TRAIN_FOLDERS))
     files = []
@@ -153,6 +167,6 @@ def _distinct(files: list[Photo], dataset: Dataset) -> list[Photo]:
         photos.append(photo)
     if disputed:
         dataset.notes.append(
-            f"{len(disputed)} images have copies with another label, and count as unlabelled: {', '.join(disputed[:5])}."
+            f"{len(disputed)} images count as unlabelled, since copies differ in label: {', '.join(disputed[:5])}."
         )
     return photos

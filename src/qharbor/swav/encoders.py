@@ -72,16 +72,17 @@ class TimmEncoder(Encoder):
         options: dict[str, Any] = {"img_size": image_size} if self.fixed_size else {}
         try:
             with torch.device("meta"):
-                stages = len(timm.create_model(name, features_only=True, **options).feature_info.info)
+                outline: Any = timm.create_model(name, features_only=True, **options)
         except RuntimeError as error:
             raise InputError(f"timm gives no feature maps for {name} ({error}). Choose another --encoder.") from None
         if weights:
             state = _read_weights(weights, name)
             options |= {"pretrained": True, "pretrained_cfg_overlay": {"state_dict": state, "custom_load": False}}
         # A ResNet's stages 1 to 3 of 4; a transformer's blocks at a quarter, a half and three quarters of its depth.
+        stages = len(outline.feature_info.info)
         apart = max(1, stages // 4)
         indices = sorted({max(0, stages - 1 - back * apart) for back in (1, 2, 3)})
-        self.net = timm.create_model(name, features_only=True, out_indices=indices, **options)
+        self.net: Any = timm.create_model(name, features_only=True, out_indices=indices, **options)
         self.widths = self.net.feature_info.channels()
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(-1, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(config["std"]).view(-1, 1, 1))

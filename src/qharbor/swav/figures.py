@@ -60,9 +60,11 @@ def embedding(page: Page, findings: Findings) -> None:
     with page.figure("embedding", "The embedding's two principal components.", (9, 3.4)) as figure:
         for axes, (title, names) in zip(figure.subplots(1, len(groups), squeeze=False)[0], groups.items(), strict=True):
             axes.scatter(*points[names == ""].T, s=5, color="lightgrey", linewidths=0)
-            kinds = sorted(set(names) - {""})[:MOST_CLASSES]
+            kinds = sorted(set(names) - {""}, key=lambda name: (name not in findings.dataset.sound, name))[
+                :MOST_CLASSES
+            ]
             dots = [axes.scatter(*points[names == name].T, s=7, alpha=0.7, linewidths=0) for name in kinds]
-            axes.legend(dots, map(short, kinds), markerscale=2)
+            axes.legend(dots, map(short, kinds), markerscale=2, loc="upper left", bbox_to_anchor=(1, 1))
             axes.set(title=title, xticks=[], yticks=[])
 
 

@@ -20,22 +20,26 @@ from qharbor.swav.workers import CHUNK
 
 LONGEST_SIDE = 1024
 TILE_CELLS = 20
-# The log odds of a place at which it starts to show, and at which it is fully red.
-FAINT, FULL = 0.0, 20.0
+# The log odds at which a place is fully red.
+FULL = 25.0
 
 
 def tile_heat(model: Inspector, tiles: Tensor) -> Tensor:
     """Heat of shape (tiles, cells, cells), on one scale for all images: 0 is unremarkable, and 1 fully red."""
-    maps = model.encoder.maps(tiles.to(compute_device()))
+    encoder, memory, tiles = model.encoder, model.memory, tiles.to(compute_device())
+    maps = encoder.maps(tiles)
+    features = torch.cat([encoder.pool(stage) for stage in maps], dim=1)
+    # Padding marks every tile's border. A blank tile of the same colour shows those marks alone.
+    blanks = encoder.maps(tiles.mean((2, 3), keepdim=True).expand_as(tiles))
+    maps = [(own - blank + blank.mean((2, 3), keepdim=True)) for own, blank in zip(maps, blanks, strict=True)]
     if model.card.threshold is not None:
-        weights = model.probe[:-1].split(model.encoder.widths)
+        weights = model.probe[:-1].split(encoder.widths)
         parts = [torch.einsum("tchw,c->thw", stage, own) for stage, own in zip(maps, weights, strict=True)]
-        return (sum(map(_on_cells, parts)) + model.probe[-1] - FAINT) / (FULL - FAINT)
-    memory, features = model.memory, model.encoder.pool(maps[-1])
+        return (sum(map(_on_cells, parts)) + model.probe[-1]) / FULL
     usual = memory.points[memory.nearest(features)[1]].mean(1)
     direction = functional.normalize(memory.standardise(features) - usual, dim=1)
-    places = (maps[-1].permute(0, 2, 3, 1) - memory.mean) / memory.scale - usual[:, None, None]
-    beyond = torch.einsum("thwc,tc->thw", places, direction) / len(memory.mean) ** 0.5
+    places = memory.standardise(maps[-1].permute(0, 2, 3, 1)) - usual[:, None, None]
+    beyond = torch.einsum("thwc,tc->thw", places, direction) / memory.deepest**0.5
     return _on_cells(beyond) / model.limits[0] / 2 - 0.5
 
 

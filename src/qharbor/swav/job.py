@@ -134,7 +134,7 @@ def _complete(
     tiles, counts, taught = read_tiles(), [photo.tiles for photo in dataset.photos], labelling.taught
     anomaly, frames = tiles.anomaly.numpy(), tiles.of_frames(counts)
     if len(taught):
-        space = Space.of(features[:train], after.views[:train, :LARGE_VIEWS])
+        space = Space.of(features[:train], after.views[:train, :LARGE_VIEWS], len(taught))
         odds = teach(model, dataset, labelling, space, space.place(features), anomaly, settings)
         frames = read_tiles().of_frames(counts)
         frames.defect[taught] = torch.from_numpy(odds).float()

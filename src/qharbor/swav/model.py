@@ -54,26 +54,33 @@ class Head(nn.Module):
 
 
 class Memory(nn.Module):
-    """A sample of the training tiles' deepest features, standardised. What lies far from them is rare."""
+    """The training tiles' usual features, and a sample of their deepest stage. What lies far from those is rare."""
 
     mean: Tensor
     scale: Tensor
     points: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, deepest: int) -> None:
         super().__init__()
-        for name, shape in (("mean", [width]), ("scale", [width]), ("points", [0, width])):
+        self.deepest = deepest
+        for name, shape in (("mean", [width]), ("scale", [width]), ("points", [0, deepest])):
             self.register_buffer(name, torch.zeros(shape))
 
     def standardise(self, features: Tensor) -> Tensor:
-        return (features[:, -len(self.mean) :] - self.mean) / self.scale
+        """The deepest stage, which is the end of the last axis."""
+        return (features[..., -self.deepest :] - self.mean[-self.deepest :]) / self.scale[-self.deepest :]
+
+    def oddness(self, features: Tensor, exposures: Tensor, anomaly: Tensor) -> Tensor:
+        """Three ways to be unlike the training tiles: in content, in any stage (noise), in dullness (a lens cap)."""
+        deviation = ((features - self.mean) / self.scale).square().mean(1).sqrt()
+        return torch.stack([anomaly, deviation, (exposures[:, 1] + 0.01).rsqrt()], dim=1)
 
     def nearest(self, features: Tensor, skip: int = 0) -> tuple[Tensor, Tensor]:
         """The distances to the nearest points, and which they are. Training tiles `skip` one: themselves."""
         here = self.standardise(features)
         squares = here.square().sum(1, keepdim=True) + self.points.square().sum(1) - 2 * here @ self.points.T
         squares, which = squares.topk(min(NEIGHBOURS + skip, len(self.points)), largest=False)
-        return (squares[:, skip:].clamp(min=0) / len(self.mean)).sqrt(), which[:, skip:]
+        return (squares[:, skip:].clamp(min=0) / self.deepest).sqrt(), which[:, skip:]
 
     def forward(self, features: Tensor, skip: int = 0) -> Tensor:
         return self.nearest(features, skip)[0].mean(1)
@@ -93,10 +100,9 @@ class Inspector(nn.Module):
         self.encoder = build_encoder(card.encoder, card.image_size, weights)
         width, deepest = sum(self.encoder.widths), self.encoder.widths[-1]
         self.head = Head(deepest, card.prototypes)
-        self.memory = Memory(deepest)
+        self.memory = Memory(width, deepest)
         self.register_buffer("boundary", torch.zeros(EMBEDDING + 1))
-        # The highest anomaly and the lowest contrast of a familiar tile.
-        self.register_buffer("limits", torch.zeros(2))
+        self.register_buffer("limits", torch.zeros(3))  # of a familiar tile's oddness
         self.register_buffer("probe", torch.zeros(width + 1))
         self.register_buffer("class_probe", torch.zeros(width + 1, 0))
         self.to(compute_device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
@@ -109,7 +115,7 @@ class Inspector(nn.Module):
         return Reading(
             cluster=embedding @ self.boundary[:-1] + self.boundary[-1],
             anomaly=anomaly,
-            unfamiliar=torch.maximum(anomaly - self.limits[0], self.limits[1] - exposures[:, 1]),
+            unfamiliar=(self.memory.oddness(features, exposures, anomaly) - self.limits).amax(1),
             defect=features @ self.probe[:-1] + self.probe[-1],
             classes=features @ self.class_probe[:-1] + self.class_probe[-1],
             embedding=embedding,

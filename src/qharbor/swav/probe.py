@@ -13,6 +13,7 @@ from torch import Tensor
 from qharbor.swav.unsupervised import scale_of, spread_out
 
 FOLDS = 5
+FEW_LABELS, MANY_LABELS = 20, 200
 SAMPLE = 4096
 TILE_ROUNDS = 3
 SOUND_TILES = 20_000
@@ -42,21 +43,21 @@ class Space:
     matrix: np.ndarray
 
     @classmethod
-    def of(cls, features: Tensor, views: Tensor | None = None) -> "Space":
+    def of(cls, features: Tensor, views: Tensor | None = None, labels: int = 0) -> "Space":
         """Standardised training features. With their `views`, directions in which views differ are shrunk.
 
-        Crops and lighting move an image along those directions and leave its class alone. A handful of labels cannot
-        show that, and the unlabelled images can.
+        Crops and lighting move an image along those directions and leave its class alone. A handful of `labels`
+        cannot show that, and the unlabelled images can. The more labels, the less is shrunk.
         """
         rows = spread_out(len(features), SAMPLE)
         sample = features[rows].double()
         scale = scale_of(sample)
         matrix = torch.diag(1 / scale)
-        if views is not None:
+        if views is not None and labels < MANY_LABELS:
             moves = ((views[rows] - sample[:, None]) / scale).flatten(0, 1)
             variances, directions = torch.linalg.eigh(moves.T.cov())
-            typical = variances.mean() + 1e-12
-            matrix = matrix @ directions * (typical / (variances + typical)).sqrt()
+            knee = variances.mean() * max(labels, FEW_LABELS) / (3 * FEW_LABELS) + 1e-12
+            matrix = matrix @ directions * (knee / (variances + knee)).sqrt()
         return cls(sample.mean(0).numpy(), matrix.numpy())
 
     def place(self, features: Tensor) -> np.ndarray:
@@ -113,7 +114,7 @@ def cross_validate(points: np.ndarray, anomaly: np.ndarray, frames: Frames) -> n
 
 
 def calibrate(odds: np.ndarray, defective: np.ndarray) -> tuple[float, float]:
-    """Platt's slope and offset, at even class shares. His soft targets keep a few clean labels from giving certainty."""
+    """Platt's slope and offset, at even class shares. Soft targets keep a few labels from giving certainty."""
     counts = np.where(defective, defective.sum(), (~defective).sum())
     targets = np.where(defective, counts + 1, 1) / (counts + 2)
 

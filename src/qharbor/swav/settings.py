@@ -43,6 +43,9 @@ class SwAV(JobSettings):
     data: InputPath = Field(description="The images: a folder or zip; flat, in class folders, or in train and test.")
     test: InputPath | None = Field(None, description="Images to evaluate on, if they are not in the data's folder.")
     holdout: float = Field(0.2, ge=0, le=0.9, description="Share of the images held out when no test set is given.")
+    thin_defects: float | None = Field(
+        None, ge=0, lt=1, description="For experiments: drop labelled defects until they are this share of training."
+    )
     preset: Literal["default", "post"] = Field("default", description="post: the blog post's method, errors included.")
 
     defect: str | None = Field(None, description="The class of defective images; several are separated by commas.")

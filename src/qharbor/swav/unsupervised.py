@@ -9,9 +9,9 @@ from qharbor.swav.readings import Reading
 
 MEMORY_POINTS = 2048
 ROWS_AT_ONCE = 4096
-# A tile is unfamiliar at this many times the anomaly of the rarest training tiles, or this share of the dullest ones'
-# contrast. The rarest 0.5% do not count, since a training folder may itself hold a few strays.
-ANOMALY_MARGIN, CONTRAST_MARGIN, STRAYS = 1.5, 0.25, 0.005
+# A tile is unfamiliar at this many times the oddness of the oddest training tiles. The very oddest do not count,
+# since a training folder may itself hold a few strays.
+MARGIN, STRAYS = 1.5, 0.005
 
 
 def spread_out(count: int, most: int) -> Tensor:
@@ -38,19 +38,20 @@ def read_all(model: Inspector, features: Tensor, exposures: Tensor, *, trained_o
 def remember(model: Inspector, features: Tensor, exposures: Tensor) -> np.ndarray:
     """Fill the memory and the limits of the familiar from the training tiles. Gives each tile's anomaly."""
     memory = model.memory
-    sample = features[spread_out(len(features), MEMORY_POINTS), -len(memory.mean) :].to(compute_device())
+    sample = features[spread_out(len(features), MEMORY_POINTS)].to(compute_device())
     memory.mean, memory.scale = sample.mean(0), scale_of(sample)
     memory.points = memory.standardise(sample)
-    anomaly = read_all(model, features, exposures, trained_on=True).anomaly.numpy()
-    limits = ANOMALY_MARGIN * np.quantile(anomaly, 1 - STRAYS), CONTRAST_MARGIN * np.quantile(exposures[:, 1], STRAYS)
-    model.limits.copy_(torch.tensor(limits))
-    return anomaly
+    anomaly = read_all(model, features, exposures, trained_on=True).anomaly
+    rows = spread_out(len(features), ROWS_AT_ONCE)
+    oddness = memory.oddness(*(values[rows].to(sample) for values in (features, exposures, anomaly)))
+    model.limits.copy_(MARGIN * oddness.quantile(1 - STRAYS, dim=0))
+    return anomaly.numpy()
 
 
 @torch.no_grad()
 def draw_boundary(model: Inspector, features: Tensor, anomaly: np.ndarray) -> None:
     """Divide the embeddings between the two prototypes, or by 2-means if there are more. Cluster 1 is the rarer."""
-    embeddings, centres = model.head(features.to(compute_device())), model.head.prototypes
+    embeddings, centres = model.head(features.to(compute_device())), model.head.prototypes.data
     if len(centres) > 2:
         from sklearn.cluster import KMeans
 

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from qharbor.swav.encoders import Encoder
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 ON_GPU = torch.cuda.is_available()
 CHUNK = 128 if ON_GPU else 8

@@ -1,0 +1,69 @@
+"""The blog post's experiment: MaxCut against Sinkhorn, as defects grow rare."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from qharbor.runs.settings import InputPath, Options, build
+from qharbor.swav.settings import SwAV
+
+if TYPE_CHECKING:
+    from qharbor.runs.folder import RunFolder
+    from qharbor.runs.page import Page
+
+Arm = Literal["qaoa", "exact", "random", "post", "sinkhorn-2", "sinkhorn-64"]
+ARMS: dict[Arm, dict[str, Any]] = {
+    "qaoa": {},
+    "exact": {"assign": "exact"},
+    "random": {"assign": "random"},
+    "post": {"preset": "post"},
+    "sinkhorn-2": {"assign": "sinkhorn"},
+    "sinkhorn-64": {"assign": "sinkhorn", "prototypes": 64},
+}
+
+
+class Study(Options):
+    """Test the blog post's claims on convergence, imbalance and epoch time."""
+
+    data: InputPath = Field(description="Labelled images: class folders, or train and test folders of them.")
+    defect: str | None = Field(None, description="The class of defective images, if the names do not show it.")
+    sound: str | None = Field(None, description="The class of sound images, if the names do not show it.")
+    arms: tuple[Arm, ...] = Field(tuple(ARMS), min_length=1, description="The assignments to compare.")
+    shares: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(
+        (0.5, 0.1, 0.03), min_length=1, description="Shares of defects among the training images."
+    )
+    seeds: int = Field(5, ge=1, le=100, description="Runs of each arm at each share.")
+    epochs: int = Field(20, ge=1, description="Epochs of each run.")
+    batch_size: int = Field(128, ge=4, description="Images in a batch, in every arm.")
+    labels: int = Field(10, ge=2, description="Labels of each class for the probe on SwAV's embedding.")
+    tune: Literal["frozen", "finetune", "scratch"] = Field("frozen", description="How the encoder is trained.")
+    encoder: str | None = Field(None, description="The encoder, as for a run.")
+    oversample: float = Field(
+        0.0, ge=0, le=1, description="As for a run. It is off, because it would hide the imbalance from every arm."
+    )
+
+    def cells(self) -> dict[str, tuple[Arm, float, int]]:
+        """Each run's arm, share and seed, by its name."""
+        return {
+            f"{arm}-{100 * share:g}-percent-seed-{seed}": (arm, share, seed)
+            for seed in range(self.seeds)
+            for share in self.shares
+            for arm in self.arms
+        }
+
+    def plan(self) -> dict[str, SwAV]:
+        shared = self.model_dump(exclude={"arms", "shares", "seeds"}, exclude_none=True)
+        return {
+            name: build(SwAV, shared | ARMS[arm] | {"thin_defects": share, "seed": seed, "figures": False})
+            for name, (arm, share, seed) in self.cells().items()
+        }
+
+    def conclude(self, folders: Mapping[str, "RunFolder"], page: "Page") -> dict[str, Any]:
+        from qharbor.swav.claims import answer_claims
+
+        groups: dict[tuple[str, float], list[RunFolder]] = {}
+        for name, (arm, share, _) in self.cells().items():
+            if name in folders and folders[name].status == "completed":
+                groups.setdefault((arm, share), []).append(folders[name])
+        return answer_claims(groups, page)

@@ -73,6 +73,8 @@ def _circuit(weights: Any, gammas: Any, betas: Any, *, copies: int) -> tuple[np.
     graph = as_graph(weights)
     qaoa.check_memory(graph.nodes, copies)
     gammas, betas = (np.atleast_1d(as_real(angles, "angles")) for angles in (gammas, betas))
-    if gammas.ndim > 1 or gammas.shape != betas.shape or not gammas.size or not np.isfinite([gammas, betas]).all():
-        raise InputError("gammas and betas must each hold one finite number for every layer, and at least one.")
+    if gammas.ndim > 1 or gammas.shape != betas.shape or not np.isfinite([gammas, betas]).all():
+        raise InputError("gammas and betas must each hold one finite number for every layer.")
+    if not gammas.size:
+        gammas = betas = np.zeros(1)  # a layer that does nothing leaves |+>
     return graph.dense(), gammas, betas

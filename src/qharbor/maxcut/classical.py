@@ -12,7 +12,7 @@ _RANK, _ASCENTS, _HYPERPLANES = 64, 300, 256
 
 
 def anneal(graph: Graph, rounds: int | None, rng: np.random.Generator) -> np.ndarray:
-    """D-Wave's simulated annealing: a sweep for each round, at least 100, and the best of a run for each 100, up to 10."""
+    """D-Wave's annealing with a sweep for each round (at least 100): the best of one run per 100 sweeps, up to 10."""
     from dimod import BinaryQuadraticModel
     from dwave.samplers.sa import SimulatedAnnealingSampler
 
@@ -22,8 +22,13 @@ def anneal(graph: Graph, rounds: int | None, rng: np.random.Generator) -> np.nda
     once = owners < graph.neighbours
     couplings = owners[once], graph.neighbours[once], graph.weights[once] / abs(graph.weights).max()
     model = BinaryQuadraticModel.from_numpy_vectors(np.zeros(graph.nodes), couplings, 0.0, "SPIN")
+    # The default, Metropolis, takes every move that costs nothing, and on a cycle chases its own walls round for ever.
     found = SimulatedAnnealingSampler().sample(
-        model, num_reads=min(10, sweeps // 100), num_sweeps=sweeps, seed=int(rng.integers(2**31))
+        model,
+        num_reads=min(10, sweeps // 100),
+        num_sweeps=sweeps,
+        seed=int(rng.integers(2**31)),
+        proposal_acceptance_criteria="Gibbs",
     )
     spins = np.empty(graph.nodes)
     spins[list(found.variables)] = found.record.sample[found.record.energy.argmin()]

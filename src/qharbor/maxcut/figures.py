@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from qharbor.maxcut.reader import GraphFile
+from qharbor.maxcut.edge_file import GraphFile
 from qharbor.maxcut.search import Search
 from qharbor.runs.page import COLOURS, Page, literal
 

@@ -1,5 +1,6 @@
 """The `maxcut` job: read a graph, cut it, run the controls, and leave `cut.csv` and the page."""
 
+import re
 from typing import Any
 
 from qharbor.devices.device import Device
@@ -13,13 +14,15 @@ from qharbor.tables import write_csv
 
 
 def run(settings: MaxCut, run: Run, device: Device) -> dict[str, Any]:
-    file = read_graph(settings.data, settings.form)
+    file = read_graph(settings.data, settings.form, settings.letter_case)
     graph = file.graph
     run.say(" ".join([f"{graph.nodes:,} nodes and {graph.edges:,} edges.", *file.notes]))
     run.record_data(fingerprint(*graph))
     search = Search(graph, settings, device, settings.seed)
     run.train(search, search.steps, "Cutting")
-    write_csv(run.dir / "cut.csv", ["node", "side"], zip(file.names, search.sides.tolist(), strict=True))
+    # As text, a negative number would be guarded like a formula.
+    names = (int(name) if re.fullmatch(r"-[1-9][0-9]{0,17}", name) else name for name in file.names)
+    write_csv(run.dir / "cut.csv", ["node", "side"], zip(names, search.sides.tolist(), strict=True))
 
     curves = {settings.solver: run.metrics}
     if settings.solver == "qaoa" and settings.controls and not run.stopped:

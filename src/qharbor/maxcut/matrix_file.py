@@ -1,16 +1,20 @@
 """A weight matrix in a table, with or without names above its columns and before its rows."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from qharbor.errors import InputError
 from qharbor.maxcut.graph import Graph, as_graph, asymmetry
-from qharbor.tables import Row, Sheet
+from qharbor.tables import Row, Sheet, simplify
 
 Cell = tuple[Row, int]
+
+NOT_A_NUMBER = {"nan", "inf", "infinity", "na", "null", "none", "div0"}
 
 
 class _Layout(NamedTuple):
@@ -21,6 +25,12 @@ class _Layout(NamedTuple):
     """The first column of weights."""
     labelled: bool = False
     """Whether the same names head the columns and the rows, which no edge list does."""
+    numbered_header: bool = False
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, and with one spelling for each accent."""
+    return normalize("NFKC", name).casefold()
 
 
 def numbers(sheet: Sheet, cells: list[Cell]) -> np.ndarray:
@@ -50,19 +60,33 @@ def _layout(sheet: Sheet, rows: list[Row]) -> _Layout | None:
         return None
     width = max((len(row.cells) for row in below), default=0)
     cornered = len(head) == len(below) + 1 and not sheet.is_number(head[0]) and (len(below) > 1 or not head[0])
+    if cornered and _heads_no_column(sheet, rows):
+        cornered = False
     if below and (cornered or len(head) == len(below) == width - 1):
-        names, by_name = head[-len(below) :], {row.cells[0].casefold(): row for row in below}
-        if Counter(map(str.casefold, names)) == Counter(row.cells[0].casefold() for row in below):
-            return _Layout(names, [by_name[name.casefold()] for name in names], 1, labelled=True)
+        names, by_name = head[-len(below) :], {folded(row.cells[0]): row for row in below}
+        if Counter(map(folded, names)) == Counter(folded(row.cells[0]) for row in below):
+            return _Layout(names, [by_name[folded(name)] for name in names], 1, labelled=True)
         if len(below) > 2:
-            stray = next((row for row in below if row.cells[0].casefold() not in map(str.casefold, names)), below[0])
+            stray = next((row for row in below if folded(row.cells[0]) not in map(folded, names)), below[0])
             raise sheet.error(stray, f"the row {stray.cells[0]!r} has no column. Give rows and columns the same names.")
     if len(head) == len(below) >= width and (width == len(head) or not any(map(sheet.is_number, head))):
-        return _Layout(head, below, 0)
+        return _Layout(head, below, 0, numbered_header=sheet.is_number(head[-1]))
     width = max(width, len(head))
     if width == len(rows) + 1 and not any(sheet.is_number(row.cells[0]) for row in rows):
         return _Layout([row.cells[0] for row in rows], rows, 1)
     return _Layout([str(node + 1) for node in range(width)], rows, 0) if width == len(rows) else None
+
+
+def _heads_no_column(sheet: Sheet, rows: list[Row]) -> bool:
+    """Whether the first row, which starts with no number, holds weights after a diagonal cell such as `-`."""
+    corner, *labels = rows[0].cells
+    if not all(sheet.is_number(label) for label in labels if label):
+        return False
+    if simplify(corner) in NOT_A_NUMBER or len(set(labels)) < len(labels) or not all(map(str.isdecimal, labels)):
+        return True
+    if any(row.cell(column) != corner for column, row in enumerate(rows)):
+        return False
+    raise sheet.error(rows[0], "these could be weights or nodes' numbers. Put 0 on the matrix's diagonal.")
 
 
 def _is_no_edge_list(sheet: Sheet, layout: _Layout) -> bool:
@@ -71,20 +95,19 @@ def _is_no_edge_list(sheet: Sheet, layout: _Layout) -> bool:
     if size + layout.first > 3:
         return True
     cells = [[row.cell(layout.first + column) for column in range(size)] for row in layout.rows]
-    if not all(sheet.is_number(cell) for row in cells for cell in row if cell):
-        return False
-    if all(not cells[u][u] or not sheet.number(layout.rows[u], layout.first + u) for u in range(size)):
+    if all(re.fullmatch(r"-?(0+[.,]?0*([eE][+-]?\d+)?)?", cells[u][u]) for u in range(size)):
         return True
-    if size > 1 and all(cells[u][v] == cells[v][u] for u in range(size) for v in range(u)):
+    mirrored = all(cells[u][v] == cells[v][u] and sheet.is_number(cells[u][v]) for u in range(size) for v in range(u))
+    if size > 1 and mirrored and not layout.numbered_header:
         raise InputError(f"{sheet.path} could be a matrix or an edge list. Say which: --form matrix or --form edges.")
     return False
 
 
 def _read(sheet: Sheet, layout: _Layout) -> Graph:
     """An empty cell takes its mirror image's value, so one triangle is enough, or else 0. The diagonal is not read."""
-    names, rows, first, _ = layout
+    names, rows, first = layout[:3]
     size = len(names)
-    if repeated := [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]:
+    if repeated := [name for name, count in Counter(map(folded, names)).items() if count > 1]:
         raise InputError(f"{sheet.path}: two nodes are called {repeated[0]!r}. Rename one.")
     given = np.zeros((size, size), bool)
     for u, row in enumerate(rows):
@@ -92,6 +115,8 @@ def _read(sheet: Sheet, layout: _Layout) -> Graph:
             raise sheet.error(row, f"there are more than the {size} weights that a square matrix has in a row.")
         given[u, : len(row.cells) - first] = list(map(bool, row.cells[first:]))
     np.fill_diagonal(given, False)
+    if not first and (given != given.T).any() and len({row.cell(u) for u, row in enumerate(rows)}) > 1:
+        raise InputError(f"{sheet.path} has empty cells, and may be a triangle without its diagonal. Write that as 0.")
     matrix = np.zeros((size, size))
     cells = [(row, first + v) for u, row in enumerate(rows) for v in np.flatnonzero(given[u]).tolist()]
     matrix[given] = numbers(sheet, cells)

@@ -1,4 +1,4 @@
-"""The blog post's own choices, kept for study: AdaGrad on the device, the likeliest cut, merging by average distance."""
+"""The blog post's choices, for study: AdaGrad on the device, the likeliest cut, merging by average distance."""
 
 import numpy as np
 

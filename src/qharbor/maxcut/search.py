@@ -17,7 +17,9 @@ from qharbor.maxcut.subproblems import apply_moves, contract, gains_and_cut, gro
 from qharbor.sim.qaoa import check_memory
 
 _STEPS = 50
-K = dict(hot=0.3, cold=0.08, pull=2.0, quench=0.03)
+_COLD_ROUNDS = 6
+_HOTTEST = 0.4
+"""The first temperature, in units of a node's median gain: about where random graphs freeze."""
 
 
 class Search:
@@ -81,7 +83,7 @@ class Search:
         if count == 1 or self.method.merge == "average":
             blocks = np.append(order, np.full(count * size - graph.nodes, -1)).reshape(count, size)
         else:
-            blocks = grow_groups(graph, spins - 1, order, count, size, 1.0)
+            blocks = grow_groups(graph, spins - 1, order, count, size)
         place = np.argsort(blocks, axis=None)[count * size - graph.nodes :]
         spins = spins_of(self.sampler(induced(graph, spins, blocks, size), rng), size).ravel()[place]
         if count == 1:
@@ -92,14 +94,17 @@ class Search:
         return spins * flips[place // size]
 
     def _refine(self, rounds: range, rng: np.random.Generator) -> None:
-        """Free small groups of promising nodes, with the rest of the graph as one more node, and sample their flips."""
+        """Free small groups of promising nodes, with the rest of the graph as one more node, and sample their flips.
+
+        A logistic bonus on each node's gain lets the search leave a local optimum, as a heat bath would.
+        """
         graph, size, record = self.graph, self.plan.size, self.value
         gains, value = gains_and_cut(graph, self.spins)
         scale = np.median(abs(gains[gains != 0])) if gains.any() else 0.0
         for round_ in rounds:
             bonus = rng.logistic(0, scale * self._temperature(round_), graph.nodes)
             priority = gains + bonus
-            groups = grow_groups(graph, priority, np.argsort(-priority), self.plan.groups(round_), size - 1, K["pull"])
+            groups = grow_groups(graph, priority, np.argsort(-priority), self.plan.groups(round_), size - 1)
             weights = induced(graph, self.spins, groups, size)
             outside = np.where(groups >= 0, priority[groups], 0) - weights[:, :-1].sum(axis=2)
             weights[:, -1, :-1] = weights[:, :-1, -1] = outside
@@ -108,5 +113,6 @@ class Search:
                 record, self.best = value, self.spins.copy()
 
     def _temperature(self, round_: int) -> float:
-        progress = round_ / max(1, self.plan.rounds * (1 - K["quench"]) - 3)
-        return K["hot"] + (K["cold"] - K["hot"]) * progress if 0 < progress < 1 else 0.0
+        """Falls to 0. The first round and the last few are cold, so that a short search only climbs."""
+        progress = round_ / max(1, self.plan.rounds - _COLD_ROUNDS)
+        return _HOTTEST * (1 - progress) if 0 < progress < 1 else 0.0

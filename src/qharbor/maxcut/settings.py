@@ -68,6 +68,9 @@ class MaxCut(Method, JobSettings):
     form: Literal["edges", "matrix", "gset"] | None = Field(
         None, description="How to read the file, where its content leaves that open."
     )
+    letter_case: Literal["ignore", "keep"] | None = Field(
+        None, description="Whether an edge list's names that differ only in case are one node (ignore) or two (keep)."
+    )
     controls: bool = Field(
         True, description="Beside a QAOA run, also run annealing, and the same search with random cuts."
     )

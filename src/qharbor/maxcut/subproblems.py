@@ -27,12 +27,11 @@ def gains_and_cut(graph: Graph, spins: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 @njit(cache=True, nogil=True)
-def grow_groups(
-    graph: Graph, priority: np.ndarray, order: np.ndarray, count: int, size: int, pull: float
-) -> np.ndarray:
-    """Disjoint groups, each grown by the free node with the highest priority plus absolute weight into the group.
+def grow_groups(graph: Graph, priority: np.ndarray, order: np.ndarray, count: int, size: int) -> np.ndarray:
+    """Disjoint groups, each grown by the free node with the highest priority plus its bond to the group.
 
-    `order` lists the nodes by falling priority.
+    The bond, twice the absolute weight, is the most that flipping the group can add to the node's gain. `order` lists
+    the nodes by falling priority.
     """
     starts, neighbours, weights = graph
     groups = np.full((count, size), -1)
@@ -55,7 +54,7 @@ def grow_groups(
                 v = neighbours[edge]
                 if reached_by[v] != group and not taken[v]:
                     reached_by[v], score[v], frontier[reached], reached = group, priority[v], v, reached + 1
-                score[v] += pull * abs(weights[edge])
+                score[v] += 2 * abs(weights[edge])
     return groups
 
 

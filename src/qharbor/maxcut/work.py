@@ -8,7 +8,7 @@ from qharbor.maxcut.settings import MaxCut
 
 
 def work(settings: MaxCut) -> Work:
-    graph, spec = read_graph(settings.data, settings.form).graph, find_device(settings.device)
+    graph, spec = read_graph(settings.data, settings.form, settings.letter_case).graph, find_device(settings.device)
     calls = batches(graph.nodes, settings, spec)
     # Depth costs about a dozen gradients, of four passes each, for every layer that is added.
     passes = settings.layers if settings.angles == "adagrad" else 1 + 25 * (settings.layers**2 - 1)

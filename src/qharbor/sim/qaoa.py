@@ -6,6 +6,8 @@ The circuit is |+>, then for each layer exp(-i gamma C) and exp(-i beta sum X), 
 """
 
 from collections.abc import Iterable
+from ctypes.util import find_library
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,14 @@ from qharbor.sim.qaoa_state import State, run_small
 _SMALL_NODES = 18
 """Up to here a state stays in one core's cache, and a batch is split over the cores by graph."""
 _LARGE_NODES = 24
+"""From here on memory is checked, and a GPU is used if there is one with room."""
+_GPU_COPIES = 6
+"""The states' worth of memory that a gradient takes in torch."""
 
 
 def check_memory(nodes: int, copies: int) -> None:
     """Refuse states that would not fit. An amplitude takes 8 bytes, and only half of them are kept."""
-    if nodes < _LARGE_NODES:
+    if nodes < _LARGE_NODES or _torch_place(nodes):
         return
     from qharbor.sim.memory import available_bytes
 
@@ -32,12 +37,31 @@ def check_memory(nodes: int, copies: int) -> None:
         )
 
 
-def new_state(nodes: int) -> Any:
+@cache
+def _gpu_bytes() -> int:
+    """The free memory of the CUDA device, or 0. Torch takes seconds to import, so the driver is looked for first."""
+    if not (find_library("cuda") or find_library("nvcuda")):
+        return 0
+    import torch
+
+    return torch.cuda.mem_get_info()[0] if torch.cuda.is_available() else 0
+
+
+def _torch_place(nodes: int) -> str | None:
+    """Where torch simulates this size, or None where the CPU kernels do."""
+    return "cuda" if nodes >= _LARGE_NODES and 4 * _GPU_COPIES << nodes <= _gpu_bytes() else None
+
+
+def _new_state(nodes: int) -> Any:
+    if place := _torch_place(nodes):
+        from qharbor.sim.qaoa_torch import TorchState
+
+        return TorchState(nodes, place)
     return State(nodes)
 
 
 def _evolve(weights: np.ndarray, gammas: Iterable[float], betas: Iterable[float]) -> Any:
-    state = new_state(len(weights))
+    state = _new_state(len(weights))
     for gamma, beta in zip(gammas, betas, strict=True):
         state.layer(weights, gamma, beta)
     return state

@@ -12,13 +12,13 @@ from qharbor.sim.threads import spread
 
 FEWEST_NODES = 11
 """Three qubits within a tile and three across tiles. Smaller graphs are padded with isolated nodes."""
-_TILE_BITS = 9
-_PASS_SECONDS_PER_ROW = 3e-9
+_TILE_BITS = 11
+_PASS_SECONDS_PER_ROW = 6e-9
 
 
 def layer_seconds(nodes: int) -> float:
     """Roughly one core's time for a layer."""
-    return 1.5e-9 * 2 ** (max(nodes, FEWEST_NODES) - 1)
+    return 6e-10 * 2 ** (max(nodes, FEWEST_NODES) - 1)
 
 
 def _padded(weights: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def _padded(weights: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _half_angles(weights: np.ndarray, gamma: float) -> np.ndarray:
+def half_angles(weights: np.ndarray, gamma: float) -> np.ndarray:
     """gamma * weights / 2, less whole half-turns: taken off in float64, they cost the float32 kernels no precision."""
     angles = np.empty_like(weights)
     for u in range(len(weights)):
@@ -59,7 +59,7 @@ class State:
         spread(share, count, _PASS_SECONDS_PER_ROW * len(self.amplitudes))
 
     def layer(self, weights: np.ndarray, gamma: float, beta: float) -> None:
-        angles = _half_angles(_padded(weights), gamma)
+        angles = half_angles(_padded(weights), gamma)
         self._over_tiles(passes.layer_in_tiles, self.tiles // 2, angles, beta, self._fresh)
         seconds = _PASS_SECONDS_PER_ROW * len(self.amplitudes)
         spread(passes.mix_across_tiles, self.tile_rows, seconds, self.amplitudes, self.tile_rows, beta)
@@ -108,7 +108,7 @@ def _run_small(
     zero, tiles = np.intp(0), len(state) // len(table)
     for graph in range(len(weights)):
         for layer in range(gammas.shape[1]):
-            angles, beta = _half_angles(weights[graph], gammas[graph, layer]), betas[graph, layer]
+            angles, beta = half_angles(weights[graph], gammas[graph, layer]), betas[graph, layer]
             passes.layer_in_tiles(zero, tiles // 2, state, table, angles, beta, layer == 0)
             passes.mix_across_tiles(zero, len(table), state, len(table), beta)
         if len(observables):

@@ -12,13 +12,13 @@ from typing import Any
 from numba.core import config
 
 THREADS: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-_SMALLEST_SHARE_S = 60e-6  # about what it costs to wake a thread and wait for it
+_SMALLEST_SHARE_S = 120e-6  # below this, waking a thread and moving data to its cache cost more than it saves
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process id, because threads do not survive a fork."""
-    return ThreadPoolExecutor(THREADS - 1, thread_name_prefix=f"qharbor-{process}")
+    return ThreadPoolExecutor(max(1, THREADS - 1), thread_name_prefix=f"qharbor-{process}")
 
 
 def spread(kernel: Callable[..., Any], count: int, seconds: float, *arguments: Any) -> None:

@@ -1,0 +1,65 @@
+"""The fast engine as a torch layer."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from qharbor.devices.device import Observable
+from qharbor.devices.generators import Pullback
+from qharbor.sim.statevector import Engine
+
+
+class Differentiable(Protocol):
+    def expect(self, weights: np.ndarray, noise: np.ndarray, /) -> np.ndarray: ...
+
+    def differentiate(self, weights: np.ndarray, noise: np.ndarray, /) -> tuple[np.ndarray, Pullback]: ...
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return np.array(tensor.numpy(force=True), np.float32, order="C")
+
+
+class _Call(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, function: Differentiable, weights: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+        values, context.pullback = function.differentiate(_array(weights), _array(noise))
+        context.places = weights.device, noise.device
+        return torch.tensor(values, dtype=weights.dtype, device=noise.device)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        gradients = zip(context.pullback(_array(upstream)), context.places, strict=True)
+        return None, *(torch.from_numpy(gradient).to(place) for gradient, place in gradients)
+
+
+class Layer(torch.nn.Module):
+    """Maps noise (batch, noise_size) to (batch, outputs), in float32, with gradients for `weights` and the noise."""
+
+    def __init__(self, function: Differentiable, weights: np.ndarray, noise_size: int) -> None:
+        super().__init__()
+        self._function, self.noise_size = function, noise_size
+        self.weights = torch.nn.Parameter(torch.tensor(weights, dtype=torch.float32).flatten())
+
+    def forward(self, noise: torch.Tensor) -> torch.Tensor:
+        if noise.shape[1:] != (self.noise_size,):
+            raise ValueError(f"The noise must have the shape (batch, {self.noise_size}), not {tuple(noise.shape)}.")
+        if torch.is_grad_enabled():
+            return _Call.apply(self._function, self.weights, noise)
+        values = self._function.expect(_array(self.weights), _array(noise))
+        return torch.from_numpy(values).to(noise.device, self.weights.dtype)
+
+
+def circuit_layer(
+    circuit: Any, *, qubits: int, noise_size: int, weights: np.ndarray, observables: Sequence[Observable]
+) -> Layer:
+    """A PennyLane function `circuit(noise, weights)` as a layer that starts at `weights` and reads products of Z.
+
+    `observables` lists each product's wires: `[(0,), (0, 1)]` reads Z0 and Z0 Z1.
+    """
+    from qharbor.devices.tracing import trace
+
+    table = trace(circuit, qubits=qubits, noise_size=noise_size, weight_shape=np.shape(weights))
+    return Layer(Engine(table, observables), np.asarray(weights), noise_size)

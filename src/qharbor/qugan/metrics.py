@@ -1,0 +1,77 @@
+"""How close generated graphs are to real ones. All graphs are normalised, of shape (rows, edges)."""
+
+import numpy as np
+
+from qharbor.routes.edges import is_valid, normalised
+
+C2ST_GRAPHS = 5_000
+_NEAREST_QUERIES = 2_000
+_BINS = 50
+# A generator whose graphs differ from one another by less than this share of what real ones do has collapsed.
+COLLAPSED_BELOW = 0.1
+
+
+def wasserstein(graphs: np.ndarray, real: np.ndarray) -> float:
+    """W1 between the pooled edges: the area between their quantile functions."""
+    ours, theirs = np.sort(graphs, axis=None), np.sort(real, axis=None)
+    if len(ours) == len(theirs):
+        return float(np.abs(ours - theirs).mean(dtype=float))
+    edges = np.sort(np.concatenate([ours, theirs]), kind="stable")
+    below = [np.searchsorted(pooled, edges[:-1], side="right") / len(pooled) for pooled in (ours, theirs)]
+    return float(np.abs(below[0] - below[1]) @ np.diff(edges))
+
+
+def jensen_shannon(graphs: np.ndarray, real: np.ndarray) -> float:
+    """The distance (base 2, so at most 1) between histograms of the pooled edges."""
+    from scipy.spatial.distance import jensenshannon
+
+    bounds = 0.0, float(max(graphs.max(), real.max()))
+    return float(jensenshannon(*(np.histogram(edges, _BINS, bounds)[0] for edges in (graphs, real)), base=2))
+
+
+def c2st(graphs: np.ndarray, real: np.ndarray) -> float:
+    """The two-fold accuracy of gradient-boosted trees at telling the two sets apart. 0.5 is perfect."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+    count = min(len(graphs), len(real), C2ST_GRAPHS)
+    # With the default leaf size, a small set could not be split at all, and would score a perfect 0.5.
+    classifier = HistGradientBoostingClassifier(min_samples_leaf=min(20, max(1, count // 5)), random_state=0)
+    both, labels = np.concatenate([graphs[:count], real[:count]]), np.arange(2 * count) // count
+    return float(cross_val_score(classifier, both, labels, cv=StratifiedKFold(2, shuffle=True, random_state=0)).mean())
+
+
+def nearest_training(graphs: np.ndarray, training: np.ndarray, relabel: bool) -> float:
+    """The median Euclidean distance to the nearest training graph. With `relabel`, edges are sorted first.
+
+    Sorting keeps a copy from hiding behind another order of its ports.
+    """
+    from sklearn.neighbors import NearestNeighbors
+
+    queries, known = (np.sort(each, axis=1) if relabel else each for each in (graphs[:_NEAREST_QUERIES], training))
+    return float(np.median(NearestNeighbors(n_neighbors=1).fit(known).kneighbors(queries)[0]))
+
+
+def variety(graphs: np.ndarray) -> float:
+    """How much graphs differ from one another, whatever the order of their ports. `std` is high for a constant too."""
+    return float(np.sort(graphs, axis=1).std(axis=0, dtype=float).mean())
+
+
+def quick_scores(graphs: np.ndarray, real: np.ndarray) -> dict[str, float]:
+    return {"valid": float(is_valid(graphs).mean()), "std": float(graphs.std()), "w1": wasserstein(graphs, real)}
+
+
+def scores(graphs: np.ndarray, fresh: np.ndarray, training: np.ndarray, relabel: bool) -> dict[str, float]:
+    return {
+        **quick_scores(graphs, fresh),
+        "js": jensen_shannon(graphs, fresh),
+        "c2st": c2st(graphs, fresh),
+        "nearest": nearest_training(graphs, training, relabel),
+        "collapsed": variety(graphs) < COLLAPSED_BELOW * variety(fresh),
+    }
+
+
+def kde_baseline(training: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The paper's baseline: each edge drawn by itself from a Gaussian KDE of the pooled edges, with Scott's width."""
+    shape, width = (count, training.shape[1]), training.std() * training.size**-0.2
+    return normalised(np.abs(rng.choice(training.ravel(), shape) + rng.normal(0, width, shape)))

@@ -1,0 +1,5 @@
+"""Ports, the sea distances between them, and data sets of complete graphs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .edges import matrices as matrices
+from .graph_files import to_networkx as to_networkx

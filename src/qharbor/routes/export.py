@@ -1,0 +1,52 @@
+"""Writing a stream of graphs in the format and units that a user asked for."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from qharbor.errors import InputError
+from qharbor.files import PARTIAL, write_text
+from qharbor.routes.graph_files import tsplib_text, whole_matrices, write_graphs
+from qharbor.routes.options import Output
+
+MAX_TSPLIB_FILES = 100_000
+# TSPLIB's weights are integers.
+_TSPLIB_UNITS = {"normalised": (1e6, "millionths of the total"), "nmi": (1.0, "nautical miles")}
+
+
+def check_destination(path: Path, output: Output) -> None:
+    """Refuse a path that the graphs cannot go to, before any is made."""
+    if _is_one_file(path, output):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give --out a file's name.")
+    elif output.count > MAX_TSPLIB_FILES:
+        raise InputError(f"TSPLIB takes a file for each graph, up to {MAX_TSPLIB_FILES:,}. Use CSV for more.")
+    elif path.is_file() or any(path.glob("*")):
+        raise InputError(f"{path} is not an empty folder, and TSPLIB takes a file for each graph. Change --out.")
+
+
+def export(path: Path, blocks: Iterable[np.ndarray], ports: int, output: Output) -> None:
+    """Write blocks of graphs (rows, edges) that are in the output's units. Files appear once all are written."""
+    if output.format == "csv":
+        write_graphs(path, blocks, ports)
+        return
+    scale, unit = _TSPLIB_UNITS[output.units]
+    matrices = (matrix for block in blocks for matrix in whole_matrices(block, scale))
+    named = ((f"graph-{number:0{len(str(output.count - 1))}}", matrix) for number, matrix in enumerate(matrices))
+    texts = ((name, tsplib_text(matrix, name, f"Distances in {unit}")) for name, matrix in named)
+    if _is_one_file(path, output):
+        for _, text in texts:
+            write_text(path, text)
+        return
+    path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path) as partial:
+        for name, text in texts:
+            Path(partial, f"{name}.tsp").write_text(text, encoding="ascii")
+        for file in list(Path(partial).iterdir()):
+            file.replace(path / file.name)
+
+
+def _is_one_file(path: Path, output: Output) -> bool:
+    return output.format == "csv" or (output.count == 1 and path.suffix.lower() == ".tsp")

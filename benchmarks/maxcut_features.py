@@ -2,7 +2,7 @@
 
     python benchmarks/maxcut_features.py IMAGES --plot docs/images/qaoa-against-random.png
 
-A graph's nodes are random JPEG files under IMAGES, and its weights (1 - cos) / 2 of their pretrained ResNet-18 features.
+A graph's nodes are random JPEG files under IMAGES, and its weights (1 - cos) / 2 of pretrained ResNet-18 features.
 Centred graphs have the mean weight taken off, as SwAV's have; there a random cut is worth about nothing.
 """
 

@@ -13,7 +13,7 @@ _RANK, _ASCENTS, _HYPERPLANES = 64, 300, 256
 
 def anneal(graph: Graph, rounds: int | None, rng: np.random.Generator) -> np.ndarray:
     """D-Wave's annealing with a sweep for each round (at least 100): the best of one run per 100 sweeps, up to 10."""
-    from dimod import BinaryQuadraticModel
+    from dimod import SPIN, BinaryQuadraticModel
     from dwave.samplers.sa import SimulatedAnnealingSampler
 
     if not graph.edges:
@@ -21,7 +21,7 @@ def anneal(graph: Graph, rounds: int | None, rng: np.random.Generator) -> np.nda
     sweeps, owners = ROUNDS if rounds is None else max(100, rounds), graph.owners()
     once = owners < graph.neighbours
     couplings = owners[once], graph.neighbours[once], graph.weights[once] / abs(graph.weights).max()
-    model = BinaryQuadraticModel.from_numpy_vectors(np.zeros(graph.nodes), couplings, 0.0, "SPIN")
+    model = BinaryQuadraticModel.from_numpy_vectors(np.zeros(graph.nodes), couplings, 0.0, SPIN)
     # The default, Metropolis, takes every move that costs nothing, and on a cycle chases its own walls round for ever.
     found = SimulatedAnnealingSampler().sample(
         model,

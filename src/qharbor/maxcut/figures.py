@@ -104,9 +104,9 @@ def _draw_matrix(axes: Any, file: GraphFile, sides: np.ndarray) -> None:
     graph, nodes, split = file.graph, len(sides), int(np.sum(sides == 0))
     pixels = min(nodes, _PIXELS)
     pixel = np.argsort(np.argsort(sides, kind="stable")) * pixels // nodes
-    image = np.bincount(pixel[graph.owners()] * pixels + pixel[graph.neighbours], graph.weights, pixels**2)
+    sums = np.bincount(pixel[graph.owners()] * pixels + pixel[graph.neighbours], graph.weights, pixels**2)
     area = np.bincount(pixel)
-    image = image.reshape(pixels, pixels) / np.outer(area, area)
+    image = sums.reshape(pixels, pixels) / np.outer(area, area)
     top = abs(image).max() or 1.0
     axes.imshow(image, cmap="RdBu", vmin=-top, vmax=top, extent=(0, nodes, nodes, 0), interpolation="nearest")
     axes.plot([split, split, np.nan, 0, nodes], [0, nodes, np.nan, split, split], color="black", linewidth=1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from qharbor.devices.device import Device
 from qharbor.files import fingerprint
-from qharbor.maxcut.figures import show
+from qharbor.maxcut.figures import Curves, show
 from qharbor.maxcut.reader import read_graph
 from qharbor.maxcut.search import Search
 from qharbor.maxcut.settings import MaxCut
@@ -24,9 +24,9 @@ def run(settings: MaxCut, run: Run, device: Device) -> dict[str, Any]:
     names = (int(name) if re.fullmatch(r"-[1-9][0-9]{0,17}", name) else name for name in file.names)
     write_csv(run.dir / "cut.csv", ["node", "side"], zip(names, search.sides.tolist(), strict=True))
 
-    curves = {settings.solver: run.metrics}
+    curves: Curves = {settings.solver: run.metrics}
     if settings.solver == "qaoa" and settings.controls and not run.stopped:
-        changes = {"random": {"rounds": search.plan.rounds, "pick": "best"}, "anneal": {"rounds": None}}
+        changes: dict[str, Any] = {"random": {"rounds": search.plan.rounds, "pick": "best"}, "anneal": {"rounds": None}}
         for solver, change in changes.items():
             control = Search(graph, settings.model_copy(update={"solver": solver, **change}), device, settings.seed)
             curves[solver] = [

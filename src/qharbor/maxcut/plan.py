@@ -36,7 +36,8 @@ def plan(nodes: int, method: Method, spec: DeviceSpec) -> Plan:
     size = nodes if whole else min(nodes, method.sample_size)
     if method.solver == "exact" and size > EXACT_NODES:
         raise InputError(f"The exact solver enumerates at most {EXACT_NODES} nodes. Lower --sample-size.")
-    levels, parts = [], nodes
+    levels: list[tuple[int, int]] = []
+    parts = nodes
     while parts > 1 and not (levels and method.merge == "average"):
         blocks = -(-parts // size)
         levels.append((blocks, -(-parts // blocks)))

@@ -14,7 +14,7 @@ MAX_BYTES = 128 * 2**20
 
 
 def read_graph(path: str | Path, form: str | None = None, letter_case: str | None = None) -> GraphFile:
-    """Read a graph file. `form` (gset, edges or matrix) and `letter_case` (ignore or keep) settle what it leaves open."""
+    """`form` (gset, edges or matrix) and `letter_case` (ignore or keep) settle what the file leaves open."""
     sheet = read_sheet(Path(path), spaces=True, max_bytes=MAX_BYTES)
     rows = [row for row in sheet.rows if not COMMENT.match(row.cells[0])]
     if not rows:

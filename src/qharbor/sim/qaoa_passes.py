@@ -21,6 +21,8 @@ from qharbor.sim.lanes import WIDTH, lane_sum, load, sincos, splat, store, swap,
 
 ROW = 2 * WIDTH
 LANE_NODES = 4
+ZERO: Any = np.intp(0)
+"""As an argument, a literal 0 would make Numba compile the function a second time."""
 _LANE_BITS = (np.arange(WIDTH) >> np.arange(LANE_NODES)[:, None] & 1).astype(np.float32)
 
 
@@ -136,7 +138,7 @@ def layer_in_tiles(
                 re, im = re + t * swap(im, 4), im - t * swap(re, 4)
                 store(state, at, re + t * swap(im, 8))
                 store(state, at + WIDTH, im - t * swap(re, 8))
-            _mix_rows(state, tile * rows, np.intp(0), _bits(rows), np.intp(0), np.intp(1), tangent)
+            _mix_rows(state, tile * rows, ZERO, _bits(rows), ZERO, ZERO + 1, tangent)
         for at in range(pair * rows * ROW, (pair + 1) * rows * ROW, ROW):
             mirror = state.size - ROW - at
             for real, imaginary in ((at, mirror + WIDTH), (mirror, at + WIDTH)):
@@ -148,7 +150,7 @@ def layer_in_tiles(
 @njit(cache=True, nogil=True)
 def mix_across_tiles(first: int, last: int, state: np.ndarray, tile_rows: int, beta: float) -> None:
     """The rest of the layer: the mixer on the qubits that pick a tile, for some rows of every tile."""
-    _mix_rows(state, np.intp(0), _bits(tile_rows), _bits(len(state)), first, last, _tangent(beta))
+    _mix_rows(state, ZERO, _bits(tile_rows), _bits(len(state)), first, last, _tangent(beta))
 
 
 @njit(cache=True, nogil=True)

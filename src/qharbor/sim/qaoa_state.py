@@ -105,14 +105,14 @@ def _run_small(
     cuts: np.ndarray,
 ) -> None:
     """What `State` does, graph after graph, with no return to Python in between."""
-    zero, tiles = np.intp(0), len(state) // len(table)
+    tiles = len(state) // len(table)
     for graph in range(len(weights)):
         for layer in range(gammas.shape[1]):
             angles, beta = half_angles(weights[graph], gammas[graph, layer]), betas[graph, layer]
-            passes.layer_in_tiles(zero, tiles // 2, state, table, angles, beta, layer == 0)
-            passes.mix_across_tiles(zero, len(table), state, len(table), beta)
+            passes.layer_in_tiles(passes.ZERO, tiles // 2, state, table, angles, beta, layer == 0)
+            passes.mix_across_tiles(passes.ZERO, len(table), state, len(table), beta)
         if len(observables):
-            passes.measure(zero, tiles, state, table, observables[graph], sums[graph])
+            passes.measure(passes.ZERO, tiles, state, table, observables[graph], sums[graph])
         passes.draw(state, quantiles[graph], cuts[graph])
 
 

@@ -29,10 +29,10 @@ def check_memory(nodes: int, copies: int) -> None:
         return
     from qharbor.sim.memory import available_bytes
 
-    free = available_bytes()
+    free = available_bytes() * 9 // 10  # sampling adds a sixteenth
     if 4 * copies << nodes > free:
         raise InputError(
-            f"Simulating {nodes:,} qubits takes 2^{nodes + 1 + copies} bytes, and {free / 1e9:.1f} GB are free: enough "
+            f"Simulating {nodes:,} qubits takes 2^{nodes + 1 + copies} bytes, and {free / 1e9:.1f} GB can be had: enough "
             f"for {(free // (4 * copies)).bit_length() - 1} qubits. Use fewer (in a solve, lower --sample-size)."
         )
 
@@ -110,10 +110,9 @@ def energy_and_gradient(
 def sample(
     weights: np.ndarray, gammas: np.ndarray, betas: np.ndarray, shots: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Measured cuts, (graphs, shots), in ascending order. Of a cut and its complement, either may stand for both."""
+    """Measured cuts, (graphs, shots). Of a cut and its complement, either may stand for both."""
     graphs, nodes = weights.shape[:2]
     quantiles = rng.random((graphs, shots))
-    quantiles.sort(axis=1)
     if nodes <= _SMALL_NODES:
         _, cuts = run_small(weights, gammas, betas, weights[:0], quantiles)
     else:

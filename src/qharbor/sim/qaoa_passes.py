@@ -153,6 +153,12 @@ def mix_across_tiles(first: int, last: int, state: np.ndarray, tile_rows: int, b
     _mix_rows(state, ZERO, _bits(tile_rows), _bits(len(state)), first, last, _tangent(beta))
 
 
+@njit(forceinline=True)
+def _probabilities(state: np.ndarray, row: int) -> Any:
+    re, im = load(state, row * ROW), load(state, row * ROW + WIDTH)
+    return re * re + im * im
+
+
 @njit(cache=True, nogil=True)
 def measure(first: int, last: int, state: np.ndarray, table: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     """sums[tile] = (<psi|E|psi>, <psi|psi>) within the tile. Tiles are added in float64."""
@@ -160,9 +166,7 @@ def measure(first: int, last: int, state: np.ndarray, table: np.ndarray, weights
         _fill_table(weights, tile, table)
         energy = norm = splat(0)
         for row in range(len(table)):
-            at = (tile * len(table) + row) * ROW
-            re, im = load(state, at), load(state, at + WIDTH)
-            probability = re * re + im * im
+            probability = _probabilities(state, tile * len(table) + row)
             energy += probability * load(table, row * WIDTH)
             norm += probability
         sums[tile, 0], sums[tile, 1] = lane_sum(energy), lane_sum(norm)
@@ -206,19 +210,24 @@ def overlap(
 
 @njit(cache=True, nogil=True)
 def draw(state: np.ndarray, quantiles: np.ndarray, indices: np.ndarray) -> None:
-    """The index at each of some ascending quantiles of the state's distribution, in one walk over the rows."""
-    total, below, row = len(state) * WIDTH, 0.0, 0
-    probability, mass = splat(0), 0.0
+    """The index at each quantile of the state's distribution: its row by bisection, then its lane by a prefix sum.
+
+    The bisections advance together and have no branch, so the processor overlaps them.
+    """
+    before, total = np.empty(len(state)), 0.0
+    for row in range(len(state) if len(quantiles) else 0):
+        before[row] = total
+        total += lane_sum(_probabilities(state, row))
+    indices[:] = 0
+    for bit in range(_bits(len(state)) - 1, -1, -1):
+        for shot in range(len(quantiles)):
+            indices[shot] += np.int64(before[np.uint64(indices[shot] + (1 << bit))] <= quantiles[shot] * total) << bit
     for shot in range(len(quantiles)):
-        target = quantiles[shot] * total
-        while below + mass <= target and row < len(state):
-            re, im = load(state, row * ROW), load(state, row * ROW + WIDTH)
-            probability = re * re + im * im
-            below, mass, row = below + mass, lane_sum(probability), row + 1
-        running = block = probability
+        row = indices[shot]
+        running = block = _probabilities(state, row)
         running, block = running + swap(block, 1) * load(_LANE_BITS, 0 * WIDTH), block + swap(block, 1)
         running, block = running + swap(block, 2) * load(_LANE_BITS, 1 * WIDTH), block + swap(block, 2)
         running, block = running + swap(block, 4) * load(_LANE_BITS, 2 * WIDTH), block + swap(block, 4)
         running += swap(block, 8) * load(_LANE_BITS, 3 * WIDTH)
-        passed = int(lane_sum(where_positive(running - (target - below), 0, 1)))
-        indices[shot] = (row - 1) * WIDTH + min(passed, WIDTH - 1)  # rounding can leave a target just past the end
+        passed = int(lane_sum(where_positive(running - (quantiles[shot] * total - before[row]), 0, 1)))
+        indices[shot] = row * WIDTH + min(passed, WIDTH - 1)  # rounding can leave a target just past the end

@@ -86,7 +86,7 @@ class State:
         return sums.sum(axis=0) / (len(self.amplitudes) * WIDTH)
 
     def draw(self, quantiles: np.ndarray) -> np.ndarray:
-        """The cuts at some ascending quantiles; bit u of each is node u's side."""
+        """The cuts at some quantiles of the distribution; bit u of each is node u's side."""
         cuts = np.empty(len(quantiles), np.int64)
         passes.draw(self.amplitudes, quantiles, cuts)
         return cuts

@@ -6,19 +6,20 @@ The split and the order follow from the files' contents alone, so neither labels
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import takewhile
+from pathlib import Path
 from statistics import median_low
 
 from qharbor.errors import InputError
 from qharbor.files import fingerprint
-from qharbor.swav.labels import fold, folder_labels, read_label_file, sound_classes, spell_alike
+from qharbor.swav.labels import NO_LABEL_WORDS, fold, folder_labels, read_label_file, sound_classes, spell_alike
 from qharbor.swav.pixels import grid, read_size
 from qharbor.swav.settings import SwAV
 from qharbor.swav.sources import Source, Unreadable
 
 MIN_TILES, MAX_TILES, MAX_IMAGES = 4, 2_000_000, 500_000
 DEFAULT_TILE = 224
-TRAIN_FOLDERS = ("train", "training")
-TEST_FOLDERS = ("test", "testing", "val", "valid", "validation")
+TRAIN_FOLDERS = frozenset({"train", "training"})
+TEST_FOLDERS = frozenset({"test", "testing", "val", "valid", "validation"})
 
 
 @dataclass
@@ -72,8 +73,9 @@ def read_dataset(settings: SwAV) -> Dataset:
     dataset.given_test = any(file.held_out for file in files)
     photos = _distinct(files, dataset)
 
-    whole = [max(photo.size) for photo in photos if not photo.held_out and max(photo.size) <= settings.tile_above]
-    dataset.tile = settings.tile or (max(median_low(whole), 32) if 2 * len(whole) > len(photos) / 2 else DEFAULT_TILE)
+    # Large frames are cut to the scale of the other images, if those are the most.
+    usual = median_low([max(photo.size) for photo in photos if not photo.held_out] or [DEFAULT_TILE])
+    dataset.tile = settings.tile or (max(usual, 32) if usual <= settings.tile_above else DEFAULT_TILE)
     for photo in photos:
         rows, columns = grid(*photo.size, dataset.tile, settings.tile_above)
         photo.tiles = rows * columns
@@ -102,17 +104,15 @@ def _shuffled(photos: list[Photo], seed: int) -> list[Photo]:
 
 def _labelled_files(settings: SwAV, dataset: Dataset) -> list[Photo]:
     named = settings.sound or settings.defect
-    files, folders = _list(Source(settings.data, limit=MAX_IMAGES), held_out=False)
+    files, folders = _list(settings.data, dataset, held_out=False)
     labels = folder_labels(folders, named)
     if settings.label_file:
         listed = read_label_file(settings.label_file, [file.name for file in files])
         labels = [listed.get(f.name, label if f.held_out else None) for f, label in zip(files, labels, strict=True)]
     if settings.test:
-        tests, test_folders = _list(Source(settings.test, limit=MAX_IMAGES), held_out=True)
-        files, labels = (
-            files + tests,
-            labels + folder_labels(test_folders, ",".join(set(filter(None, [named, *labels])))),
-        )
+        tests, test_folders = _list(settings.test, dataset, held_out=True)
+        known = ",".join(set(filter(None, [named, *labels])))
+        files, labels = files + tests, labels + folder_labels(test_folders, known)
     for file, label in zip(files, spell_alike(labels), strict=True):
         file.label = label
 
@@ -130,21 +130,20 @@ def _labelled_files(settings: SwAV, dataset: Dataset) -> list[Photo]:
     return files
 
 
-def _list(source: Source, *, held_out: bool) -> tuple[list[Photo], list[list[str]]]:
+def _list(path: Path, dataset: Dataset, *, held_out: bool) -> tuple[list[Photo], list[list[str]]]:
     """The files, and the folders above each one without any `train` or `test` folder and what wraps that."""
-    folders = [name.split("/")[:-1] for name in source.names]
-    depth = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False)))
-    tops = {fold(parts[depth]) for parts in folders if len(parts) > depth}
-    is_split = bool(tops & set(TRAIN_FOLDERS))
-    files = []
-    for name, parts in zip(source.names, folders, strict=True):
-        top = fold(parts[depth]) if is_split and len(parts) > depth else ""
-        if top in TRAIN_FOLDERS + TEST_FOLDERS:
-            del parts[: depth + 1]
-        elif is_split:
-            parts.clear()
-        files.append(Photo(source, name, held_out or top in TEST_FOLDERS))
-    return files, folders
+    source = Source(path, limit=MAX_IMAGES)
+    above = {name: name.split("/")[:-1] for name in source.names}
+    depth = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*above.values(), strict=False)))
+    tops = {name: fold(parts[depth]) if len(parts) > depth else "" for name, parts in above.items()}
+    if TRAIN_FOLDERS.isdisjoint(tops.values()):
+        return [Photo(source, name, held_out) for name in above], list(above.values())
+    # What lies beside the two is often masks or figures.
+    used = [name for name, top in tops.items() if top in TRAIN_FOLDERS | TEST_FOLDERS | NO_LABEL_WORDS]
+    if len(used) < len(above):
+        dataset.notes.append(f"{len(above) - len(used):,} images outside train, test and unlabelled are left out.")
+    files = [Photo(source, name, held_out or tops[name] in TEST_FOLDERS) for name in used]
+    return files, [[] if tops[name] in NO_LABEL_WORDS else above[name][depth + 1 :] for name in used]
 
 
 def _distinct(files: list[Photo], dataset: Dataset) -> list[Photo]:

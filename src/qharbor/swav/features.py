@@ -13,8 +13,7 @@ from qharbor.files import fingerprint
 from qharbor.runs.console import track
 from qharbor.swav.cache import FeatureCache
 from qharbor.swav.dataset import Dataset, Photo
-from qharbor.swav.model import Inspector, exposure
-from qharbor.swav.pixels import decode
+from qharbor.swav.model import Inspector, exposure, mixed_precision
 from qharbor.swav.settings import SwAV
 from qharbor.swav.sources import Unreadable
 from qharbor.swav.views import Crops
@@ -111,7 +110,7 @@ class Scanner:
         decoded = []
         for photo in photos:
             try:
-                decoded.append((photo, self.model.tiles(torch.from_numpy(decode(photo.read())))))
+                decoded.append((photo, self.model.decode_tiles(photo.read())))
             except Unreadable as why:
                 self.dataset.unreadable[photo.name] = str(why)
                 self._failed.add(photo.digest)
@@ -125,10 +124,11 @@ class Scanner:
         columns = [exposure(tiles), encode(self.model.encoder, tiles)]
         if crops and not photos[0].held_out:
             draws = torch.cat([crops.draw(p.tiles, np.random.default_rng(int(p.digest, 16))) for p in photos])
-            parts = [
-                [encode(self.model.encoder, views).view(len(some), -1) for views in crops.make(some, own)]
-                for some, own in zip(tiles.split(CHUNK), draws.split(CHUNK), strict=True)
-            ]
+            parts = []
+            for some, own in zip(tiles.split(CHUNK), draws.split(CHUNK), strict=True):
+                kinds = crops.make(some, own)
+                with mixed_precision():
+                    parts.append([encode(self.model.encoder, views).view(len(some), -1) for views in kinds])
             columns += [torch.cat(kind) for kind in zip(*parts, strict=True)]
         return list(zip(photos, torch.cat(columns, dim=1).split([photo.tiles for photo in photos]), strict=True))
 

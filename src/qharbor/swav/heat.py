@@ -8,6 +8,7 @@ maximum, both are approximate.
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -47,12 +48,12 @@ def _on_cells(values: Tensor) -> Tensor:
     return functional.interpolate(values[:, None], TILE_CELLS, mode="bilinear", antialias=True)[:, 0]
 
 
-def draw_heat_map(model: Inspector, frame: Tensor, tiles: Tensor, path: Path) -> None:
+def draw_heat_map(model: Inspector, frame: np.ndarray, tiles: Tensor, path: Path) -> None:
     """Save the frame (height, width, 3), at most 1,024 pixels long, with red laid over its evidence of a defect."""
     rows, columns = grid(frame.shape[0], frame.shape[1], model.card.tile, model.card.tile_above)
     heat = torch.cat([tile_heat(model, some).cpu() for some in tiles.split(CHUNK)])
     heat = heat.view(rows, columns, TILE_CELLS, TILE_CELLS).transpose(1, 2).reshape(rows * TILE_CELLS, -1)
-    picture = Image.fromarray(frame.numpy())
+    picture = Image.fromarray(frame)
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     opacity = Image.fromarray((heat.clamp(0, 1) * 170).byte().numpy()).resize(picture.size, Image.Resampling.BICUBIC)
     picture.paste((255, 30, 0), mask=opacity)

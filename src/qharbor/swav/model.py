@@ -14,7 +14,9 @@ from qharbor.errors import InputError
 from qharbor.files import atomic, write_json
 from qharbor.runs.folder import RunFolder
 from qharbor.swav.encoders import build_encoder
+from qharbor.swav.pixels import MAX_PIXELS, decode, grid
 from qharbor.swav.readings import Card, Reading
+from qharbor.swav.sources import Unreadable
 from qharbor.swav.views import cut_tiles
 
 WEIGHTS, CARD = "model.safetensors", "model.json"
@@ -24,6 +26,11 @@ NEIGHBOURS = 10
 
 def compute_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+
+
+def mixed_precision() -> torch.autocast:
+    """For views, on a GPU. bfloat16 has float32's range, so the loss needs no scaling and cannot overflow to NaN."""
+    return torch.autocast(compute_device().type, torch.bfloat16, enabled=torch.cuda.is_available())
 
 
 def exposure(tiles: Tensor) -> Tensor:
@@ -109,6 +116,14 @@ class Inspector(nn.Module):
 
     def tiles(self, frame: Tensor) -> Tensor:
         return cut_tiles(frame, self.card.image_size, self.card.tile, self.card.tile_above)
+
+    def decode_tiles(self, data: bytes) -> Tensor:
+        """A file's tiles."""
+        frame, card = decode(data), self.card
+        rows, columns = grid(frame.shape[0], frame.shape[1], card.tile, card.tile_above)
+        if rows * columns * card.image_size**2 > MAX_PIXELS:
+            raise Unreadable(f"too large for tiles of {card.tile} pixels: it would make {rows * columns:,}")
+        return self.tiles(torch.from_numpy(frame))
 
     def read(self, features: Tensor, exposures: Tensor, skip: int = 0) -> Reading:
         embedding, anomaly = self.head(features), self.memory(features, skip)

@@ -57,14 +57,11 @@ class Predictions:
         waiting: dict[str, Tensor] = {}
         for name in names:
             with suppress(Unreadable):
-                waiting[name] = self.model.tiles(self._frame(name))
+                waiting[name] = self.model.decode_tiles(self.source.read(name))
             if waiting and (sum(map(len, waiting.values())) >= CHUNK or name == names[-1]):
                 found |= self._judge(waiting)
                 waiting = {}
         return [found.get(name) or Prediction(name, "unreadable") for name in names]
-
-    def _frame(self, name: str) -> Tensor:
-        return torch.from_numpy(decode(self.source.read(name)))
 
     def _judge(self, images: dict[str, Tensor]) -> dict[str, Prediction]:
         tiles = torch.cat(list(images.values()))
@@ -72,7 +69,8 @@ class Predictions:
         frames = reading.of_frames([len(own) for own in images.values()])
         if self.heat_maps:
             for name, own in images.items():
-                draw_heat_map(self.model, self._frame(name), own, self.heat_maps / f"{name.replace(':', '_')}.png")
+                frame = decode(self.source.read(name))
+                draw_heat_map(self.model, frame, own, self.heat_maps / f"{name.replace(':', '_')}.png")
         rows = zip(images, judge(frames, self.model.card), frames.embedding.numpy(), strict=True)
         return {name: Prediction(name, *verdict, embedding) for name, verdict, embedding in rows}
 

@@ -101,10 +101,11 @@ def _describe_errors(page: Page, findings: Findings, result: Mapping[str, Any], 
 
 def worth_labelling(findings: Findings) -> np.ndarray:
     """With a probe, the images nearest its threshold. Without, each cluster's from the rarest to the most usual."""
-    card, reading = findings.card, findings.reading
-    free = np.flatnonzero([photo.label is None for photo in findings.dataset.photos])
-    if not len(free):
-        free = np.setdiff1d(np.arange(len(findings.verdicts)), findings.labelling.taught)
+    card, reading, dataset = findings.card, findings.reading, findings.dataset
+    usable = np.flatnonzero([not (photo.held_out and dataset.given_test) for photo in dataset.photos])
+    unused = np.setdiff1d(usable, findings.labelling.taught)
+    unlabelled = unused[[dataset.photos[index].label is None for index in unused]]
+    free = unlabelled if len(unlabelled) else unused
     if card.threshold is not None and card.defect_rate is not None:
         doubt = np.abs(reading.defect.numpy()[free] + log_odds(card.defect_rate) - log_odds(card.threshold))
         return free[doubt.argsort()[:TO_LABEL]]
@@ -119,9 +120,10 @@ def worth_labelling(findings: Findings) -> np.ndarray:
 
 def _suggest_labels(page: Page, findings: Findings, settings: SwAV) -> None:
     chosen = worth_labelling(findings)
-    if not len(chosen):
-        return
     page.heading("Worth labelling next")
+    if not len(chosen):
+        page.text("Every training image has a label already.")
+        return
     rows = [
         {"path": findings.dataset.photos[index].name, "label": None}
         | {name: getattr(findings.verdicts[index], name) for name in ("cluster", "anomaly", "score")}

@@ -12,7 +12,7 @@ from torch.nn import functional
 from qharbor.errors import JobError, Stopped
 from qharbor.swav.assignment import Assigner
 from qharbor.swav.loss import swav_loss
-from qharbor.swav.model import Inspector, compute_device
+from qharbor.swav.model import Inspector, compute_device, mixed_precision
 from qharbor.swav.settings import SwAV
 from qharbor.swav.team import Team
 from qharbor.swav.views import LARGE_VIEWS, Crops
@@ -90,8 +90,7 @@ class Trainer:
         if self.frozen:
             return own.transpose(0, 1)
         views = self.crops.make(own.float(), self.crops.draw(len(batch), rng)[part])
-        # bfloat16 has float32's range, so the loss needs no scaling and cannot overflow to NaN.
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with mixed_precision():
             features = [self.model.encoder(kind).unflatten(0, (len(own), -1)) for kind in views]
         return torch.cat(features, dim=1).transpose(0, 1)
 

@@ -30,7 +30,13 @@ class Simulator:
     def sample(self, circuits: Sequence[Circuit], shots: int, rng: np.random.Generator) -> list[np.ndarray]:
         samples = []
         for circuit in circuits:
-            [bits] = self._execute(circuit, [qml.sample(wires=range(circuit.qubits))], shots, int(rng.integers(2**31)))
+            wires, seed = range(circuit.qubits), int(rng.integers(2**31))
+            if self.spec.kind == "braket":  # the plugin samples observables only, all from the same shots
+                bits = (
+                    np.transpose(self._execute(circuit, [qml.sample(qml.Z(wire)) for wire in wires], shots, seed)) < 0
+                )
+            else:
+                [bits] = self._execute(circuit, [qml.sample(wires=wires)], shots, seed)
             samples.append(np.reshape(bits, (shots, circuit.qubits)).astype(np.uint8))
         return samples
 

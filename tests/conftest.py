@@ -1,5 +1,6 @@
 import os
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,7 @@ def shared_data():
 def standin(tmp_path_factory):
     from standin.server import StandIn
 
-    server = StandIn(tmp_path_factory.mktemp("standin"))
+    server = StandIn(tmp_path_factory.mktemp("standin"), os.environ.get("QHARBOR_IMAGE_PYTHON", sys.executable))
     yield server
     server.close()
 
@@ -66,3 +67,12 @@ def cloud(standin, monkeypatch, tmp_path):
     yield standin
     standin.reset()
     aws.client.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def synthetic_swav(tmp_path_factory):
+    """Settings for a SwAV run of a few seconds."""
+    import qharbor
+
+    images = qharbor.swav.write_synthetic(tmp_path_factory.mktemp("synthetic"), sound=12, cracked=12)
+    return qharbor.SwAV(data=images, encoder="small", epochs=2, batch_size=8, figures=False)

@@ -1,3 +1,10 @@
+from . import bench as bench
+from . import maxcut as maxcut
+from . import qugan as qugan
+from . import report as report
+from . import routes as routes
+from . import swav as swav
+from .bench.settings import Bench as Bench
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .launch.request import dry_run as dry_run

@@ -17,6 +17,8 @@ class Job:
     instance: str = "ml.m5.large"
     """The smallest cloud instance that suits it."""
     has_study: bool = False
+    publisher: str | None = None
+    """A member that takes the completed run folder, and is called where the user is, with their credentials."""
 
     @property
     def entry_point(self) -> str:
@@ -43,6 +45,13 @@ JOBS = {
             has_study=True,
         ),
         Job("maxcut", "MaxCut", "Cut a weighted graph, with QAOA or a classical solver."),
+        Job(
+            "bench",
+            "Bench",
+            "Run a suite of cases, and record their quality, time and cost.",
+            "ml.m5.xlarge",
+            publisher="trends:publish",
+        ),
     )
 }
 

@@ -32,6 +32,7 @@ from qharbor.runs.versions import check_requirements, installed_versions
 def enter(name: str) -> None:
     """Run a job under the contract in the environment. A failure is raised, which is how Braket learns its reason."""
     job, contract = find_job(name), Contract.from_environment()
+    terms = contract.terms
     with locked(contract.results):
         for left in (*contract.results.rglob(f"{PARTIAL}*"), *contract.checkpoints.glob(f"{PARTIAL}*")):
             if left.is_file():
@@ -42,14 +43,13 @@ def enter(name: str) -> None:
             name=contract.name,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             versions=installed_versions(),
-            machine={"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()},
+            instance=terms.instance or f"{platform.node()}, {os.cpu_count()} cores",
         )
-        limits = contract.limits
-        ledger = Ledger(contract.checkpoints / LEDGER, cap=limits.max_cost, seconds=limits.max_seconds)
-        if limits.ledger_uri:
+        ledger = Ledger(contract.checkpoints / LEDGER, cap=terms.max_cost, seconds=terms.max_seconds)
+        if terms.ledger_uri:
             from qharbor.devices.aws import upload_file
 
-            ledger.on_write = lambda path: upload_file(path, str(limits.ledger_uri))
+            ledger.on_write = lambda path: upload_file(path, str(terms.ledger_uri))
         run = Run(contract.results, checkpoints=contract.checkpoints, ledger=ledger)
         try:
             outcome = _call(job, contract, run)

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -128,6 +129,15 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     return text
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, max_bytes=2**20))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Write lines like `epochs = 20`, `noise = 0.01` or `device = "fast"`.'
+        ) from None
+
+
 def read_sheet(path: Path, *, spaces: bool = False, max_bytes: int = MAX_BYTES) -> Sheet:
     """Read a table whose cells are separated by commas, semicolons, tabs, bars or, if allowed, `spaces`."""
     text = read_text(path, max_bytes)
@@ -168,7 +178,7 @@ def _find_separator(text: str, separators: str) -> str:
         if separator == "," and " " in separators and any(re.fullmatch(r"\S+ +\S+ +-?\d+,\d+\s*", x) for x in lines):
             split[separator] = 0
     best = max(split.values())
-    return next((separator for separator in separators if split[separator] > max(best, len(lines)) / 2), ",")
+    return next((separator for separator in separators if split[separator] > max(best / 2, len(lines) > 1)), ",")
 
 
 def as_cell(value: Any) -> Any:

@@ -1,1 +1,5 @@
 """Benchmark suites, their history and regression verdicts."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

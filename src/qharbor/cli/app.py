@@ -22,6 +22,7 @@ COMMANDS = {
     "graphs:generate": "Write graphs from a trained QuGAN.",
     "images:predict": "Score images with a trained SwAV model.",
     "images:export": "Write a SwAV model as ONNX.",
+    "history:bench": "Show benchmark history.",
     "cloud:jobs": "List, watch, cancel and fetch cloud jobs.",
     "cloud:devices": "List the devices, with their limits and prices.",
     "cloud:doctor": "Check that this machine and the AWS account are ready.",

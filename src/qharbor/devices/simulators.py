@@ -32,9 +32,8 @@ class Simulator:
         for circuit in circuits:
             wires, seed = range(circuit.qubits), int(rng.integers(2**31))
             if self.spec.kind == "braket":  # the plugin samples observables only, all from the same shots
-                bits = (
-                    np.transpose(self._execute(circuit, [qml.sample(qml.Z(wire)) for wire in wires], shots, seed)) < 0
-                )
+                signs = self._execute(circuit, [qml.sample(qml.Z(wire)) for wire in wires], shots, seed)
+                bits = np.transpose(signs) < 0
             else:
                 [bits] = self._execute(circuit, [qml.sample(wires=wires)], shots, seed)
             samples.append(np.reshape(bits, (shots, circuit.qubits)).astype(np.uint8))

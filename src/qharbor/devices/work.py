@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qharbor.devices.specs import QPU_TASK_FEE, SIMULATOR_MINIMUM_SECONDS, SIMULATOR_PER_MINUTE, DeviceSpec
+from qharbor.devices.specs import QPU_TASK_FEE, SIMULATOR_MINIMUM_SECONDS, SIMULATOR_PER_MINUTE, DeviceSpec, find_device
 from qharbor.errors import InputError
 from qharbor.runs.ledger import Usage
 
@@ -17,6 +17,8 @@ class Batch:
     qubits: int
     """Of the widest circuit."""
     repeats: int = 1
+    device: str | None = None
+    """A local device, where it is not the job's own."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,26 @@ class Work:
     seconds: float = 0.0
     """Roughly how long the job takes on two cores with the `fast` device."""
 
+    def on(self, spec: DeviceSpec) -> list[tuple[DeviceSpec, Batch]]:
+        """Each batch that holds any work, with its device."""
+        batches = [batch for batch in self.batches if batch.circuits and batch.repeats]
+        return [(find_device(batch.device) if batch.device else spec, batch) for batch in batches]
+
     def check(self, spec: DeviceSpec) -> None:
-        for batch in self.batches:
-            if batch.circuits and batch.repeats:
-                spec.check(qubits=batch.qubits, shots=batch.shots)
+        for device, batch in self.on(spec):
+            device.check(qubits=batch.qubits, shots=batch.shots)
 
     def usage(self, spec: DeviceSpec) -> Usage:
-        return sum((batch_usage(spec, batch) * batch.repeats for batch in self.batches), Usage())
+        return sum((batch_usage(device, batch) * batch.repeats for device, batch in self.on(spec)), Usage())
 
     def total_seconds(self, spec: DeviceSpec) -> float:
         """Roughly how long the job takes on the device, without time in a queue."""
-        return self.seconds + sum(_batch_seconds(spec, batch) * batch.repeats for batch in self.batches)
+        return self.seconds + sum(_batch_seconds(device, batch) * batch.repeats for device, batch in self.on(spec))
+
+    def state_gib(self, spec: DeviceSpec) -> float:
+        """The memory that simulators inside the job need."""
+        local = [(device, batch) for device, batch in self.on(spec) if not device.billed]
+        return max((amplitudes(d, batch.qubits) * (12 if d.fast else 64) / 2**30 for d, batch in local), default=0.0)
 
 
 def circuits_per_task(spec: DeviceSpec, shots: int | None) -> int:

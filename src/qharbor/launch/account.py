@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from qharbor.bench.settings import HISTORY
 from qharbor.devices.aws import REGIONS, client, error_code, explained, home_region
 from qharbor.devices.live import live_spec
 from qharbor.devices.specs import DeviceSpec
@@ -78,3 +79,8 @@ class Account:
             env["AMZN_BRAKET_RESERVATION_DEVICE_ARN"] = str(spec.arn)
             env["AMZN_BRAKET_RESERVATION_TIME_WINDOW_ARN"] = self.launch.reservation
         return env
+
+
+def stack_history(region: str | None = None) -> str:
+    """Where the stack keeps benchmark history."""
+    return f"s3://{Account(Launch(), region or home_region()).bucket}/{HISTORY}"

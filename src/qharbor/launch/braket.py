@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qharbor.bench.firings import find_job
 from qharbor.devices.aws import braket_session, client, explained
 from qharbor.devices.specs import find_device
 from qharbor.launch.order import Order
@@ -64,9 +65,10 @@ def search(region: str, filters: list[dict[str, Any]], most: int | None = None) 
     return list(pages.paginate(filters=filters, PaginationConfig={"MaxItems": most}).search("jobs"))
 
 
+@explained()
 def find(name: str, region: str) -> str | None:
-    jobs = search(region, [{"name": "jobName", "operator": "CONTAINS", "values": [name]}])
-    return next((job["jobArn"] for job in jobs if job["jobName"] == name), None)
+    job = find_job(client("braket", region), name)
+    return job["jobArn"] if job else None
 
 
 @explained()

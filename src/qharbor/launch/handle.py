@@ -6,10 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
+from qharbor.catalog import find_job
 from qharbor.errors import JobError, QharborError
 from qharbor.launch.watch import Display
 from qharbor.runs.console import warn
-from qharbor.runs.folder import LOG, REPORT, RunFolder
+from qharbor.runs.folder import LOG, REPORT, RunFolder, update_manifest
 
 ACTIVE = ("queued", "running")
 
@@ -54,6 +55,10 @@ class RunHandle(ABC):
         else:
             with closing(Display()) as display:
                 self.follow(display)
+        job = find_job(self.folder.job)
+        if job.publisher and self.folder.status == "completed" and not self.folder.manifest.get("published"):
+            job.load(job.publisher)(self.folder)
+            update_manifest(self.path, published=True)
 
     def result(self) -> dict[str, Any]:
         """The result, once the job has ended. Its `status` is `completed`, `stopped` or `failed`."""

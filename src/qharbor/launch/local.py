@@ -17,7 +17,7 @@ from qharbor.launch.options import Launch
 from qharbor.launch.staging import unique_name
 from qharbor.launch.watch import Display
 from qharbor.runs.console import FAILURE
-from qharbor.runs.contract import SETTINGS_CHANNEL, Limits, hyperparameters
+from qharbor.runs.contract import SETTINGS_CHANNEL, Terms, hyperparameters
 from qharbor.runs.folder import CHECKPOINTS, INPUTS, LOG, SETTINGS, RunFolder, is_locked
 
 # A child ends when the pipe to it closes, so its process must outlive a handle that is dropped.
@@ -26,9 +26,9 @@ _children: list[subprocess.Popen[bytes]] = []
 
 def start_local(folder: RunFolder, launch: Launch, threads: int | None = None) -> "LocalRun":
     spec, inputs = find_device(folder.settings["device"]), folder.path / INPUTS
-    limits = Limits(max_cost=launch.max_cost or 0.0, max_seconds=launch.time_limit and 60 * launch.time_limit)
+    terms = Terms(max_cost=launch.max_cost or 0.0, max_seconds=launch.time_limit and 60 * launch.time_limit)
     write_json(inputs / SETTINGS_CHANNEL / SETTINGS, folder.settings)
-    write_json(inputs / "hyperparameters.json", hyperparameters(folder.settings, limits))
+    write_json(inputs / "hyperparameters.json", hyperparameters(folder.settings, terms))
     env = {
         **(_with_credentials(spec, launch, unique_name(folder.job)) if spec.billed else _without_credentials()),
         "AMZN_BRAKET_JOB_NAME": folder.path.name,

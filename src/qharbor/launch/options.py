@@ -1,6 +1,5 @@
 """Where and within which limits a job runs, and the config file that can hold this beside the settings."""
 
-import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +8,7 @@ from pydantic import Field, field_validator
 from qharbor.catalog import JOBS, Job
 from qharbor.errors import InputError
 from qharbor.runs.settings import Options, s3_uri
-from qharbor.tables import read_text
+from qharbor.tables import read_toml
 
 
 class Launch(Options):
@@ -40,15 +39,6 @@ class Launch(Options):
                 raise ValueError("write each tag as KEY=VALUE")
             return dict(tag.split("=", 1) for tag in tags)
         return tags
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path, max_bytes=2**20))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Write lines like `epochs = 20`, `noise = 0.01` or `device = "fast"`.'
-        ) from None
 
 
 def read_config(path: Path, job: Job) -> dict[str, Any]:

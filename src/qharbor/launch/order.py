@@ -11,7 +11,7 @@ from qharbor.catalog import Job
 from qharbor.launch.bundle import BUNDLE
 from qharbor.launch.options import Launch
 from qharbor.launch.spending import OVERHEAD_SECONDS, Estimate, divide_cap
-from qharbor.runs.contract import Limits, hyperparameters
+from qharbor.runs.contract import Terms, hyperparameters
 from qharbor.runs.folder import LEDGER
 
 JOB_TAG = "qharbor-job"
@@ -32,8 +32,6 @@ class Order:
     input_bytes: int = 0
     spent: float = 0.0
     """By earlier attempts at the same run."""
-    bundle: str | None = None
-    """The bundle's address, if it is not in the job's own folder."""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -42,7 +40,7 @@ class Order:
 
     @property
     def bundle_uri(self) -> str:
-        return self.bundle or f"{self.prefix}/script/{BUNDLE}"
+        return f"{self.prefix}/script/{BUNDLE}"
 
     @property
     def checkpoint_uri(self) -> str:
@@ -71,9 +69,14 @@ class Order:
     @property
     def hyperparameters(self) -> dict[str, str]:
         seconds = self.runtime - OVERHEAD_SECONDS
-        limits = Limits(max_cost=round(self._shares[1], 9), max_seconds=seconds, ledger_uri=self.ledger_uri)
+        terms = Terms(
+            max_cost=round(self._shares[1], 9),
+            max_seconds=seconds,
+            ledger_uri=self.ledger_uri,
+            instance=self.estimate.instance,
+        )
         paths = self.job.settings.path_fields()
-        return hyperparameters({name: value for name, value in self.settings.items() if name not in paths}, limits)
+        return hyperparameters({name: value for name, value in self.settings.items() if name not in paths}, terms)
 
     @property
     def _shares(self) -> tuple[int, float]:

@@ -27,13 +27,15 @@ from qharbor.runs.settings import JobSettings, build, s3_uri
 NO_ACCOUNT = "000000000000"
 
 
-def draw_up(folder: RunFolder, launch: Launch, *, offline: bool = False) -> tuple[Order, dict[str, Path]]:
+def draw_up(
+    folder: RunFolder, launch: Launch, *, offline: bool = False, name: str | None = None
+) -> tuple[Order, dict[str, Path]]:
     """The order for a folder's job, and the channels that are still to be uploaded."""
     job, spec = find_job(folder.job), find_device(folder.settings["device"])
     account = Account(launch, region_for(launch, spec))
     order = Order(
         job,
-        unique_name(job.name),
+        name or unique_name(job.name),
         folder.settings,
         place(Estimate(**folder.manifest["estimate"]), launch, job),
         launch,
@@ -44,15 +46,15 @@ def draw_up(folder: RunFolder, launch: Launch, *, offline: bool = False) -> tupl
     )
     channels, uploads = {SETTINGS_CHANNEL: order.input_uri(SETTINGS_CHANNEL)}, {}
     earlier = (folder.manifest.get("cloud") or {}).get("channels", {})
-    for name in job.settings.path_fields():
-        if not (text := folder.settings.get(name)):
+    for field in job.settings.path_fields():
+        if not (text := folder.settings.get(field)):
             continue
-        if name in earlier:
-            channels[name] = earlier[name]
+        if field in earlier:
+            channels[field] = earlier[field]
         elif uri := s3_uri(Path(text)):
-            channels[name] = channel_uri(uri, None if offline else account.region)
+            channels[field] = channel_uri(uri, None if offline else account.region)
         else:
-            channels[name], uploads[name] = order.input_uri(name), folder.path / text
+            channels[field], uploads[field] = order.input_uri(field), folder.path / text
     size = sum(file.stat().st_size for path in uploads.values() for file, _ in visible_files(path))
     return replace(order, channels=channels, input_bytes=max(size, folder.manifest.get("input_bytes", 0))), uploads
 

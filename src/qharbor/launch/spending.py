@@ -7,7 +7,7 @@ from typing import Any
 
 from qharbor.catalog import Job
 from qharbor.devices.specs import DeviceSpec
-from qharbor.devices.work import Work, amplitudes
+from qharbor.devices.work import Work
 from qharbor.errors import InputError
 from qharbor.launch.options import Launch
 from qharbor.runs.console import warn
@@ -106,10 +106,8 @@ def estimate_work(work: Work, spec: DeviceSpec, launch: Launch, job: Job | None 
     """What `work` comes to: here, or as `job` in the cloud."""
     work.check(spec)
     usage = work.usage(spec)
-    qubits = 0 if spec.billed else max((batch.qubits for batch in work.batches), default=0)
-    state_gib = amplitudes(spec, qubits) * (12 if spec.fast else 64) / 2**30
     counts = (usage.circuits, usage.tasks, usage.shots, usage.cost)
-    return place(Estimate(spec.name, *counts, work.total_seconds(spec), state_gib), launch, job)
+    return place(Estimate(spec.name, *counts, work.total_seconds(spec), work.state_gib(spec)), launch, job)
 
 
 def place(estimate: Estimate, launch: Launch, job: Job | None) -> Estimate:

@@ -34,6 +34,8 @@ CLOUD_JOBS = 3
 class Sweep:
     path: Path
     runs: dict[str, RunFolder]
+    findings: dict[str, Any]
+    """What a study concludes."""
 
     def report(self) -> Path:
         return self.path / REPORT
@@ -46,6 +48,7 @@ class Sweep:
             "run_dir": str(self.path),
             "status": "failed" if statuses - {"stopped"} else "stopped" if statuses else "completed",
             **{key: sum(result[key] for result in results.values()) for key in USAGE},
+            **self.findings,
             "report": str(self.report()),
             "runs": results,
         }
@@ -91,11 +94,11 @@ def run_plan(
     with locked(out, wait=1):
         caps = _stage_all(plan, launch, out, confirm)
         _run_all(out, launch, caps, parallel)
-        done = Sweep(out, {name: RunFolder(out / name) for name in plan})
+        done = Sweep(out, {name: RunFolder(out / name) for name in plan}, {})
         page = Page(out)
         completed = {name: run for name, run in done.runs.items() if run.status == "completed"}
         if design and len(completed) == len(plan):
-            design.conclude(completed, page)
+            done.findings.update(design.conclude(completed, page) or {})
         elif design:
             page.text("Some runs did not complete, so the study draws no conclusions. The same command continues it.")
         compare(list(done.runs.values()), page)

@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from qharbor.bench.trends import draw_history
+from qharbor.bench.verdict import Record
 from qharbor.errors import InputError
 from qharbor.report.compare import compare
 from qharbor.report.html import write_page, write_report
@@ -21,10 +23,7 @@ def report(runs: Sequence[Path | str], out: Path | str | None = None) -> Path:
         raise InputError("Name at least one run folder.")
     if len(folders) == 1 and out is None:
         return write_report(folders[0])
-    target = Path(out or "report.html")
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is one HTML file, so --out must end in .html, and {target} does not.")
-    beside = target.with_name(f"{target.stem}-files")
+    target, beside = _places(out or "report.html")
     if len(folders) == 1:
         for kind in ("figures", "tables"):
             if (folders[0].path / kind).exists():
@@ -34,6 +33,23 @@ def report(runs: Sequence[Path | str], out: Path | str | None = None) -> Path:
     compare(folders, page)
     page.save()
     return write_page(f"{len(folders)} runs compared", beside, target)
+
+
+def report_history(records: Sequence[Record], out: Path | str) -> Path:
+    """Write one HTML page on benchmark records."""
+    target, beside = _places(out)
+    page = Page(beside)
+    draw_history(records, page)
+    page.save()
+    return write_page("Benchmark history", beside, target)
+
+
+def _places(out: Path | str) -> tuple[Path, Path]:
+    """The page, and the folder for its figures and tables."""
+    target = Path(out)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is one HTML file, so --out must end in .html, and {target} does not.")
+    return target, target.with_name(f"{target.stem}-files")
 
 
 def _run_folders(path: Path) -> list[RunFolder]:

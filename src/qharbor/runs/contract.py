@@ -19,7 +19,7 @@ SETTINGS_CHANNEL = "settings"
 _SIMPLE = re.compile(r"[^\n$(&`\r]{1,2500}")
 
 
-class Limits(Options):
+class Terms(Options):
     """The hyperparameters that are not settings."""
 
     max_cost: float = 0.0
@@ -27,6 +27,8 @@ class Limits(Options):
     max_seconds: float | None = None
     ledger_uri: str | None = None
     """Where in S3 to copy the ledger before each purchase."""
+    instance: str | None = None
+    """The instance type, which a job cannot see for itself."""
 
 
 def is_follower() -> bool:
@@ -34,9 +36,9 @@ def is_follower() -> bool:
     return int(os.environ.get("RANK", 0)) > 0
 
 
-def hyperparameters(settings: Mapping[str, Any], limits: Limits) -> dict[str, str]:
-    """The limits, and a copy of the simple settings for the console."""
-    values = {**settings, **limits.model_dump()}
+def hyperparameters(settings: Mapping[str, Any], terms: Terms) -> dict[str, str]:
+    """The terms, and a copy of the simple settings for the console."""
+    values = {**settings, **terms.model_dump()}
     texts = {name: str(value) for name, value in values.items() if isinstance(value, str | int | float)}
     return {name: text for name, text in texts.items() if _SIMPLE.fullmatch(text)}
 
@@ -85,14 +87,14 @@ class Contract:
         )
 
     @property
-    def limits(self) -> Limits:
-        return build(Limits, {name: text for name, text in self.hyperparameters.items() if name in Limits.model_fields})
+    def terms(self) -> Terms:
+        return build(Terms, {name: text for name, text in self.hyperparameters.items() if name in Terms.model_fields})
 
     def launched_values(self) -> dict[str, Any]:
         """The settings as the launcher wrote them, under any hyperparameter that says otherwise."""
         values = read_json(self.channels[SETTINGS_CHANNEL] / SETTINGS) if SETTINGS_CHANNEL in self.channels else {}
         for name, text in self.hyperparameters.items():
-            if name not in Limits.model_fields and not name.startswith("sagemaker_") and text != str(values.get(name)):
+            if name not in Terms.model_fields and not name.startswith("sagemaker_") and text != str(values.get(name)):
                 values[name] = None if text == "None" else text
         if self.device.startswith("arn:"):
             values.setdefault("device", self.device)

@@ -45,7 +45,8 @@ class Run:
         """One row for each step so far that gave any, with its number (from 1) as `step`."""
         self.stopped: str | None = None
         """Why the run ended early, if it did."""
-        self._data: str | None = None
+        self.data: str | None = None
+        """The fingerprint of the data."""
         self._started = time.monotonic()
 
     @property
@@ -55,7 +56,7 @@ class Run:
 
     def record_data(self, fingerprint: str) -> None:
         """Note which data the job read. Call it before `train`, which refuses to resume on other data."""
-        self._data = fingerprint
+        self.data = fingerprint
         if not (self.dir / MANIFEST).exists() or "data" not in read_json(self.dir / MANIFEST):
             update_manifest(self.dir, data=fingerprint)
 
@@ -102,7 +103,7 @@ class Run:
     def _save(self, trainer: Trainer, done: int) -> None:
         progress = {
             "steps": done,
-            "data": self._data,
+            "data": self.data,
             "seconds": self.seconds,
             "usage": asdict(self.ledger.free),
             "metrics": self.metrics,
@@ -114,7 +115,7 @@ class Run:
         if checkpoint is None:
             return 0
         progress = checkpoint.progress
-        if progress["data"] != self._data:
+        if progress["data"] != self.data:
             raise InputError("The data has changed since this run began. Put it back, or start a new run.")
         trainer.load_state_dict(checkpoint.arrays)
         self.metrics = progress["metrics"]

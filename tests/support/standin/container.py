@@ -165,4 +165,5 @@ class Container:
         env |= {f"SM_CHANNEL_{name.upper()}": str(self.root / "input" / name) for name in self.channels}
         user = {name: value for name, value in values.items() if not name.startswith("sagemaker_")}
         env |= {"SM_HPS": json.dumps(user), "SM_MODEL_DIR": str(self.root / "model"), "TRAINING_JOB_NAME": self.name}
+        env["AWS_ACCESS_KEY_ID"] = "training"
         return self.run(values["sagemaker_program"], env)

@@ -5,7 +5,6 @@ import json
 import logging
 import re
 import socket
-import sys
 import threading
 from collections import defaultdict
 from typing import NamedTuple
@@ -46,7 +45,7 @@ class Quotas:
 
 
 class StandIn:
-    def __init__(self, folder, python=sys.executable):
+    def __init__(self, folder, python):
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.folder, self.python = folder, python
         self._moto = DomainDispatcherApplication(create_backend_app)

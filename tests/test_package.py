@@ -1,0 +1,56 @@
+"""What is installed, and what gets imported."""
+
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from qharbor.catalog import JOBS
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+HEAVY = {"torch", "pennylane", "matplotlib", "braket", "boto3", "sklearn", "timm", "numba"}
+
+
+def test_every_package_is_listed_for_the_wheel():
+    source = ROOT / "src"
+    found = {".".join(path.parent.relative_to(source).parts) for path in source.rglob("__init__.py")}
+    assert found | {"qharbor.jobs"} == set(PROJECT["tool"]["setuptools"]["packages"])
+    assert {path.stem for path in (ROOT / "jobs").glob("[a-z]*.py")} == set(JOBS)
+
+
+def requirements(lines):
+    return {(each := Requirement(line.partition("#")[0])).name: each for line in lines if line[:1].isalpha()}
+
+
+def test_the_ranges_admit_both_the_image_and_the_development_set():
+    ranges = requirements(PROJECT["project"]["dependencies"])
+    container = requirements((ROOT / "jobs" / "requirements.txt").read_text().splitlines())
+    assert all(needed.specifier == ranges[name].specifier for name, needed in container.items())
+    for file, exceptions in (
+        ("requirements.txt", []),
+        ("tests/container/image.txt", ["amazon-braket-pennylane-plugin"]),
+    ):
+        pins = requirements((ROOT / file).read_text().splitlines())
+        versions = {name: next(iter(pin.specifier)).version for name, pin in pins.items() if name in ranges}
+        assert [name for name, version in versions.items() if version not in ranges[name].specifier] == exceptions
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "execute(['--help'])",
+        "[execute(['run', job, '--help']) for job in JOBS]",
+        "[execute(['run', job, '--seed', '-1']) for job in JOBS]",
+        "execute(['estimate', 'qugan', '--device', 'garnet'])",
+        "import qharbor.entry, qharbor.runs.run, qharbor.launch.start",
+    ],
+)
+def test_the_top_is_light(code):
+    start = "import sys; from qharbor.catalog import JOBS; from qharbor.cli.app import execute"
+    script = f"{start}; {code}; print(*{{name.partition('.')[0] for name in sys.modules}})"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not HEAVY & set(loaded.splitlines()[-1].split())

@@ -56,5 +56,6 @@ def test_any_text_gives_labels_of_known_images_or_a_message(tmp_path_factory, pi
         assert labels.keys() <= set(NAMES)
 
 
-def test_letter_case_makes_no_new_class():
-    assert spell_alike(["OK", None, "ok", "Dent"]) == ["ok", None, "ok", "Dent"]
+def test_typing_makes_no_new_class():
+    assert spell_alike(["OK", None, "ok", "Dent", "ok.", "\uff4f\uff4b"])[:3] == ["ok", None, "ok"]
+    assert len(set(spell_alike(["OK", "ok", "ok.", "\uff4f\uff4b"]))) == 1

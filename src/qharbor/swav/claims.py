@@ -52,8 +52,6 @@ class Cell:
 
 def answer_claims(groups: Mapping[tuple[str, float], list[RunFolder]], page: Page) -> dict[str, Any]:
     cells = {key: Cell.of(folders) for key, folders in groups.items()}
-    if not cells:
-        return {}
     shares = sorted({share for _, share in cells}, reverse=True)
     common, rare = ({arm: cell for (arm, own), cell in cells.items() if own == at} for at in (shares[0], shares[-1]))
     answers = {}

@@ -1,7 +1,7 @@
 """Labels from folder names or a `path,label` file, and which classes are defects."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -21,7 +21,7 @@ COLUMNS = {
 
 def fold(text: str) -> str:
     """The form in which names are compared: macOS and Windows differ in accents and letter case."""
-    return unicodedata.normalize("NFC", text).strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().rstrip(".").casefold()
 
 
 def _wanted(named: str) -> set[str]:
@@ -29,7 +29,7 @@ def _wanted(named: str) -> set[str]:
 
 
 def _means_sound(name: str) -> bool:
-    return simplify(name) in SOUND_WORDS
+    return simplify(fold(name)) in SOUND_WORDS
 
 
 def folder_labels(folders: Sequence[Sequence[str]], named: str | None) -> list[str | None]:
@@ -115,8 +115,9 @@ class _Finder:
 
 
 def spell_alike(labels: Sequence[str | None]) -> list[str | None]:
-    """One spelling for each class: `Cracked` and `cracked` are the same, and the lower case wins."""
-    spelling = {fold(label): label for label in sorted(set(filter(None, labels)))}
+    """One spelling for each class: `Cracked` and `cracked` are the same, and the commoner wins."""
+    counts = Counter(filter(None, labels))
+    spelling = {fold(label): label for label in sorted(counts, key=lambda label: (counts[label], -len(label.encode(errors="replace")), label))}
     if len(spelling) > MAX_CLASSES:
         raise InputError(f"The labels have {len(spelling):,} classes, above the limit of {MAX_CLASSES}. Merge some.")
     return [spelling[fold(label)] if label else None for label in labels]

@@ -64,6 +64,5 @@ class Study(Options):
 
         groups: dict[tuple[str, float], list[RunFolder]] = {}
         for name, (arm, share, _) in self.cells().items():
-            if name in folders and folders[name].status == "completed":
-                groups.setdefault((arm, share), []).append(folders[name])
+            groups.setdefault((arm, share), []).append(folders[name])
         return answer_claims(groups, page)

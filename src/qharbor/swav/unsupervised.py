@@ -59,6 +59,12 @@ def draw_boundary(model: Inspector, features: Tensor, anomaly: np.ndarray) -> No
         centres = torch.from_numpy(means).to(embeddings)
     lengths = centres.square().sum(1)
     boundary = torch.cat([centres[1] - centres[0], (lengths[:1] - lengths[1:]) / 2])
-    second = (embeddings @ boundary[:-1] + boundary[-1] > 0).cpu().numpy()
-    is_rarer = second.any() and anomaly[second].mean() > anomaly.mean()
-    model.boundary.copy_(boundary if is_rarer or not second.any() else -boundary)
+    margins = embeddings @ boundary[:-1] + boundary[-1]
+    second = margins > 0
+    if min(second.sum(), (~second).sum()) >= 2:
+        # Sound images lie close together and defects are spread out, so the midpoint would miss the faint ones.
+        # The boundary moves to as many deviations from one cluster as from the other.
+        (low_spread, low), (high_spread, high) = (torch.std_mean(margins[side]) for side in (~second, second))
+        boundary[-1] -= torch.lerp(low, high, (low_spread + 1e-9) / (low_spread + high_spread + 2e-9))
+    is_commoner = second.any() and anomaly[second.cpu().numpy()].mean() < anomaly.mean()
+    model.boundary.copy_(-boundary if is_commoner else boundary)

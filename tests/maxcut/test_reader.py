@@ -88,6 +88,7 @@ def test_numbered_nodes(read, name):
         ("source,target,weight\n", None, {}, ""),
         ("#1,#2,3\n01,1,2\n", None, {"#1#2": 3, "011": 2}, ["#1", "#2", "01", "1"]),
         ("New York,San Jose,2\n", None, {"New YorkSan Jose": 2}, ["New York", "San Jose"]),
+        ("0 1 {}\n1 2 {'weight': np.float64(2.5)}\n2 3 {'weight': -4}\n", None, {"01": 1, "12": 2.5, "23": -4}, "0123"),
         ("0\n", None, {}, "1"),
     ],
 )

@@ -85,6 +85,12 @@ def plain_list(sheet: Sheet, rows: list[Row], case: str | None) -> GraphFile:
     return _edge_list(sheet, body, (first, second), weight, header, case)
 
 
+def with_networkx_weight(row: Row) -> Row:
+    """NetworkX's `write_edgelist` ends a line with the edge's attributes: `a b {'weight': 2}`."""
+    weight = re.search(r"'weight': (?:np\.\w+\()?([^,)}]+)", " ".join(row.cells[2:]))
+    return Row(row.line, [*row.cells[:2], weight[1] if weight else "1"])
+
+
 def _names_a_node(row: Row, below: list[Row], ends: tuple[int, int]) -> bool:
     """Whether what looks like a header or a title is an edge after all."""
     names = {row.cell(end) for end in ends} - {""}

@@ -5,7 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from qharbor.errors import InputError
-from qharbor.maxcut.edge_file import COMMENT, GraphFile, assemble, check_width, plain_list, under_known_header
+from qharbor.maxcut.edge_file import (
+    COMMENT,
+    GraphFile,
+    assemble,
+    check_width,
+    plain_list,
+    under_known_header,
+    with_networkx_weight,
+)
 from qharbor.maxcut.graph import check_nodes
 from qharbor.maxcut.matrix_file import find_matrix, numbers
 from qharbor.tables import Row, Sheet, read_sheet
@@ -21,6 +29,8 @@ def read_graph(path: str | Path, form: str | None = None, letter_case: str | Non
         raise InputError(f"{path} holds only comments.")
     if any(row.cells[:2] == ["p", "edge"] for row in rows[:50]):
         raise InputError(f"{path} is in DIMACS form. Keep only the lines of edges, without their leading 'e'.")
+    if all(row.cell(2).startswith("{") for row in rows):
+        return plain_list(sheet, list(map(with_networkx_weight, rows)), letter_case)
     if sheet.separator == " ":
         sheet.rows = rows  # a comment's mark would count as a column of the header
     if form in (None, "edges") and (file := under_known_header(sheet, letter_case)):

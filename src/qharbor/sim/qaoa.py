@@ -32,8 +32,8 @@ def check_memory(nodes: int, copies: int) -> None:
     free = available_bytes() * 9 // 10  # sampling adds a sixteenth
     if 4 * copies << nodes > free:
         raise InputError(
-            f"Simulating {nodes:,} qubits takes 2^{nodes + 1 + copies} bytes, and {free / 1e9:.1f} GB can be had: enough "
-            f"for {(free // (4 * copies)).bit_length() - 1} qubits. Use fewer (in a solve, lower --sample-size)."
+            f"Simulating {nodes:,} qubits takes 2^{nodes + 1 + copies} bytes, and {free / 1e9:.1f} GB can be had: "
+            f"enough for {(free // (4 * copies)).bit_length() - 1} qubits. Use fewer (in a solve, lower --sample-size)."
         )
 
 

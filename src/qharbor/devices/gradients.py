@@ -37,7 +37,7 @@ def spsa(
 
 
 def _differences(angles: np.ndarray, moves: np.ndarray, upstream: np.ndarray, measure: Measure) -> np.ndarray:
-    """(batch, moves): upstream . (values at angles + move - values at angles - move), for moves (batch, moves, gates)."""
+    """(batch, moves): upstream . (f(angles + move) - f(angles - move)), for moves (batch or 1, moves, gates)."""
     moved = angles[:, None] + np.stack([moves, -moves])
     ahead, behind = measure(moved.reshape(-1, angles.shape[1])).reshape(*moved.shape[:3], -1)
     return np.einsum("bmo,bo->bm", ahead - behind, upstream)

@@ -16,7 +16,7 @@ _SECONDS_PER_TRIANGLE_UNIT = 0.5e-9
 _TRIANGLE_UNITS, _HIDDEN_UNITS = 32, 64
 # Noise on the standardised features, while the discriminator learns, keeps it smooth. A generator of a few hundred
 # weights cannot match every detail, and against a sharp discriminator it gives up variety instead.
-_BLUR = 0.15
+_BLUR = 0.2
 _BLUR_ROWS = 16_384
 _LEAST_DEVIATION = 0.05
 

@@ -13,6 +13,7 @@ from qharbor.qugan.blueprints import Blueprint, CircuitBlueprint, DenseBlueprint
 from qharbor.qugan.perceptron import Perceptron
 from qharbor.qugan.presets import WEIGHTS_PER_ARC
 from qharbor.routes.edges import port_pairs
+from qharbor.sim.gates import ABSENT
 
 # Added to every edge. It keeps a metric a metric, keeps edges positive however few the shots, and is far above float
 # error and far below a real edge (a raw edge of 0.3 stands for about 6,000 nautical miles).
@@ -54,12 +55,15 @@ class Generator(ABC):
 
     noise_size: int
     parameters: int
+    _scales_noise: np.ndarray
     _offset, _slope = CUT_FLOOR, 1.0
 
     def initial_weights(self, scale: float | None, rng: np.random.Generator) -> np.ndarray:
-        """Uniform within `scale`. By default the weights start small enough not to scramble the state."""
-        scale = math.sqrt(12 / self.parameters) if scale is None else scale
-        return rng.uniform(-scale, scale, self.parameters).astype(np.float32)
+        """Uniform within `scale`. By default they are small enough not to scramble the state, and those that multiply
+        noise are ten times smaller, so that training starts as the paper's does: from all but one graph.
+        """
+        bounds = scale or math.sqrt(12 / self.parameters) * np.where(self._scales_noise, 0.1, 1)
+        return (bounds * rng.uniform(-1, 1, self.parameters)).astype(np.float32)
 
     def expect(self, weights: np.ndarray, noise: np.ndarray, rng: Rng = None) -> np.ndarray:
         return _normalise(self._values(weights, noise, rng), self._offset, self._slope)[0]
@@ -82,6 +86,8 @@ class CircuitGenerator(Generator):
     def __init__(self, blueprint: CircuitBlueprint, device: Device, shots: int | None, gradient: Method) -> None:
         table, pairs = blueprint.table, port_pairs(blueprint.ports)
         self.noise_size, self.parameters = table.noise_size, table.parameters
+        noisy = [term.weight for gate in table.gates for term in gate.angle if term.noise != ABSENT]
+        self._scales_noise = np.isin(range(table.parameters), noisy)
         if blueprint.readout == "cut":
             self._circuit = DeviceCircuit(table, pairs, device, shots, gradient)
             self._offset, self._slope = 0.5 + CUT_FLOOR, -0.5
@@ -106,6 +112,7 @@ class MixtureGenerator(Generator):
         # Where each weight stands in the matrix that takes (noise, 1) to the logits.
         self._rows = np.array([(self.noise_size, *inputs) for inputs in blueprint.inputs]).ravel()
         self._columns = np.arange(self.parameters) // WEIGHTS_PER_ARC
+        self._scales_noise = self._rows < self.noise_size
 
     def _differentiate(self, weights: np.ndarray, noise: np.ndarray, rng: Rng) -> tuple[np.ndarray, Pullback]:
         inputs = np.column_stack([noise, np.ones(len(noise), np.float32)])

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from qharbor.devices.device import Device
 from qharbor.errors import Stopped
@@ -34,7 +35,8 @@ def run(settings: QuGAN, run: Run, device: Device) -> dict[str, Any]:
     if settings.init:
         trainer.load_state_dict(Model.load(settings.init).arrays)
     w1_at_start = trainer.monitor()["w1"]
-    run.train(trainer, settings.epochs, "Epochs")
+    with threadpool_limits(1, "blas"):  # its waiting threads would take the cores from the circuit's
+        run.train(trainer, settings.epochs, "Epochs")
     model = Model(blueprint, trainer.model_arrays() | length_table(data.training, data.totals))
     model.save(run.dir)
 
@@ -60,7 +62,7 @@ def run(settings: QuGAN, run: Run, device: Device) -> dict[str, Any]:
         "w1_at_start": w1_at_start,
         "real_std": real["std"],
         "real_nearest": real["nearest"],
-        "kde_valid": baseline["valid"],
+        "controls": {f"kde_{name}": value for name, value in baseline.items()},
         "discriminator_parameters": len(trainer.discriminator.weights),
         "gradient": settings.gradient if isinstance(blueprint, CircuitBlueprint) else None,
         "evaluated_on": evaluated_on,
@@ -87,7 +89,7 @@ def _data_notes(data: Dataset, blueprint: Blueprint) -> list[str]:
             "This generator makes only graphs that obey it: it can learn their sizes and shapes, but not the "
             "violations. To learn those too, use a paper preset and `generate --raw`."
             if blueprint.always_valid
-            else "This generator can learn such graphs, but they count as invalid, and only `generate --raw` keeps them."
+            else "This generator can learn such graphs, but they count as invalid: only `generate --raw` keeps them."
         )
         notes.append(f"{broken:,} of your graphs break the triangle inequality. {remedy}")
     if len(data.fresh) < _FEW_HELD_OUT:

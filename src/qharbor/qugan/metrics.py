@@ -1,6 +1,7 @@
 """How close generated graphs are to real ones. All graphs are normalised, of shape (rows, edges)."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from qharbor.routes.edges import is_valid, normalised
 
@@ -38,7 +39,10 @@ def c2st(graphs: np.ndarray, real: np.ndarray) -> float:
     # With the default leaf size, a small set could not be split at all, and would score a perfect 0.5.
     classifier = HistGradientBoostingClassifier(min_samples_leaf=min(20, max(1, count // 5)), random_state=0)
     both, labels = np.concatenate([graphs[:count], real[:count]]), np.arange(2 * count) // count
-    return float(cross_val_score(classifier, both, labels, cv=StratifiedKFold(2, shuffle=True, random_state=0)).mean())
+    with threadpool_limits(1):  # trees this small gain nothing from threads, which crawl on a busy machine
+        return float(
+            cross_val_score(classifier, both, labels, cv=StratifiedKFold(2, shuffle=True, random_state=0)).mean()
+        )
 
 
 def nearest_training(graphs: np.ndarray, training: np.ndarray, relabel: bool) -> float:

@@ -39,8 +39,9 @@ _PAPER = {
     "init_scale": math.pi,
     "relabel": False,
 }
-_SLOW = {"epochs": 30, "epoch_steps": 10, "batch_size": 16, "eval_graphs": 2_000}
-_BILLED = {"epochs": 5, "epoch_steps": 4, "batch_size": 16, "eval_graphs": 200}
+_SLOW = {"epochs": 64, "epoch_steps": 2, "batch_size": 16, "eval_graphs": 1_000}
+_BILLED = _SLOW | {"epochs": 10, "eval_graphs": 200}
+_SHIFT_ON_SLOW = {"epoch_steps": 1, "batch_size": 4}
 
 
 def preset_defaults(given: Mapping[str, Any], spec: DeviceSpec) -> dict[str, Any]:
@@ -57,8 +58,9 @@ def preset_defaults(given: Mapping[str, Any], spec: DeviceSpec) -> dict[str, Any
         values = {"parameters": WEIGHTS_PER_ARC * arcs * min(layers, 500 // (WEIGHTS_PER_ARC * arcs))}
     if spec.slow:
         values |= _BILLED if spec.billed else _SLOW
+        values |= _SHIFT_ON_SLOW if given.get("gradient") == "shift" else {}
         if preset not in PAPER_PRESETS and not given.get("init"):
-            values |= {"generator_rate": 0.02, "discriminator_rate": 0.005}
+            values |= {"generator_rate": 0.01, "discriminator_rate": 0.01}
     if not spec.analytic:
         values["shots"] = max(QPU_SHOTS, spec.shot_range[0])
     return values

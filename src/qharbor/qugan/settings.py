@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
 from qharbor.devices.specs import find_device
 from qharbor.files import cache_dir, fingerprint, write_text
@@ -37,7 +37,7 @@ class QuGAN(RouteOptions, JobSettings):
     graphs: int = Field(50_000, ge=20, le=1_000_000, description="Training graphs to draw from the ports.")
     eval_graphs: int = Field(20_000, ge=20, le=20_000, description="Graphs that the device makes for the result.")
     generator_rate: float = Field(0.002, gt=0, le=10, description="Adam's rate for the generator.")
-    discriminator_rate: float = Field(0.001, gt=0, le=10, description="Adam's rate for the discriminator.")
+    discriminator_rate: float = Field(0.0005, gt=0, le=10, description="Adam's rate for the discriminator.")
     parameters: int | None = Field(
         None, ge=3, le=10_000, description="The most weights of tuned or classical: 36 at 4 ports, and up to 500."
     )
@@ -47,7 +47,7 @@ class QuGAN(RouteOptions, JobSettings):
     entangle: bool = Field(True, description="Off takes every CNOT out of tuned, as an ablation.")
     embedding: Literal["X", "Y"] = Field("X", description="The axis of the paper's angle embedding.")
     init_scale: float | None = Field(
-        None, gt=0, le=100, description="Angles start uniform within this: pi for the paper, else sqrt(12 / weights)."
+        None, gt=0, le=100, description="Angles start uniform within this. The paper's use pi; others start small."
     )
 
     @property
@@ -63,20 +63,21 @@ class QuGAN(RouteOptions, JobSettings):
 
         return prepare(self, folder)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _resolve_circuit(cls, data: Any) -> Any:
-        """A function becomes its table's file, so that settings stay plain data."""
+    def _resolve_circuit(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        """A function becomes its table's file, so that settings stay plain data. This runs before the defaults."""
         circuit = data.get("circuit") if isinstance(data, Mapping) else None
+        file, _, name = str(circuit).rpartition(":")
         if isinstance(circuit, GeneratorCircuit):
             text = circuit.traced().model_dump_json()
-            path = cache_dir() / f"circuit-{fingerprint(text)}.json"
-            write_text(path, text)
-            return {**data, "circuit": path}
-        if callable(circuit):
+            data = {**data, "circuit": cache_dir() / f"circuit-{fingerprint(text)}.json"}
+            write_text(data["circuit"], text)
+        elif callable(circuit):
             raise ValueError("Declare the circuit's qubits and shapes with @qharbor.qugan.generator_circuit(...)")
-        file, _, name = str(circuit).rpartition(":")
-        return {**data, "circuit": file, "circuit_name": name} if file and name.isidentifier() else data
+        elif file and name.isidentifier():
+            data = {**data, "circuit": file, "circuit_name": name}
+        return handler(data)
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -28,13 +28,18 @@ def read_graphs(sheet: Sheet) -> np.ndarray | None:
         return None
     columns = _edge_columns(sheet, header)
     rows = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
-    # Decimal commas in a comma-separated file shift every cell.
-    if wide := next((row for row in rows if len(row.cells) > len(header.cells)), None):
-        raise sheet.error(wide, f"{len(wide.cells)} cells stand under a header of {len(header.cells)}.")
+    check_widths(sheet, header, rows)
     graphs = _numbers(sheet, rows, columns)
     if len(bad := np.flatnonzero((graphs < 0).any(axis=1) | ~graphs.any(axis=1) | (graphs > 1e100).any(axis=1))):
         raise sheet.error(rows[bad[0]], "edges are distances: none negative or above 1e100, and not all zero.")
     return graphs
+
+
+def check_widths(sheet: Sheet, header: Row, rows: list[Row]) -> None:
+    """Decimal commas in a comma-separated file shift every cell, and would be read as other numbers."""
+    if wide := next((row for row in rows if len(row.cells) > len(header.cells)), None):
+        counts = f"{len(wide.cells)} cells stand under a header of {len(header.cells)}"
+        raise sheet.error(wide, f"{counts}. Name every column, and use decimal points or another separator.")
 
 
 def _edge_columns(sheet: Sheet, header: Row) -> list[int]:

@@ -11,6 +11,7 @@ import numpy as np
 import searoute
 
 from qharbor.errors import InputError
+from qharbor.routes.graph_files import check_widths
 from qharbor.routes.network import great_circle_nmi, network
 from qharbor.tables import Row, Sheet, simplify
 
@@ -66,6 +67,7 @@ def read_ports(sheet: Sheet) -> list[Port]:
         raise InputError(f"{sheet.path} has more than {MAX_PORT_ROWS:,} rows of ports. Keep those that matter.")
     columns, rows = _header(sheet)
     if "lat" in columns and "lon" in columns:
+        check_widths(sheet, sheet.rows[sheet.rows.index(rows[0]) - 1], rows)
         ports = [_located(sheet, row, columns) for row in rows]
         _check_positions(sheet, rows, ports)
     else:

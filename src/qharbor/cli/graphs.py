@@ -53,7 +53,7 @@ def generate(run: Path, /, *, out: Path, max_cost: float | None = None, bucket: 
 
     check_destination(out, options)
     sampler = Sampler(run, options)
-    gate = {"noise": options.noise, "max_cost": max_cost, "bucket": bucket, "confirm": asker()}
+    gate: dict[str, Any] = {"noise": options.noise, "max_cost": max_cost, "bucket": bucket, "confirm": asker()}
     with gated_device(options.device, sampler.work(), **gate) as device:
         export(out, sampler.blocks(device), sampler.model.blueprint.ports, options)
     print(f"Wrote {sampler.kept:,} graphs to {out}, and discarded {sampler.discarded:,} invalid ones.")

@@ -7,7 +7,7 @@ from qharbor.errors import InputError
 from qharbor.files import cache_dir, fingerprint, write_text
 from qharbor.qugan.arcs import arc_layers
 from qharbor.qugan.blueprints import BLUEPRINT, Blueprint, DenseBlueprint, MixtureBlueprint, read_blueprint
-from qharbor.qugan.presets import PAPER_CIRCUITS, WEIGHTS_PER_ARC
+from qharbor.qugan.presets import PAPER_CIRCUITS
 from qharbor.qugan.settings import QuGAN
 
 
@@ -23,7 +23,7 @@ def blueprint_for(settings: QuGAN) -> Blueprint:
     elif settings.preset == "paper-classical":
         blueprint = DenseBlueprint(ports=settings.ports)
     elif settings.preset == "classical":
-        layers = arc_layers(settings.ports, settings.parameters // WEIGHTS_PER_ARC, settings.relabel)
+        layers = arc_layers(settings.ports, settings.arcs, settings.relabel)
         cuts, inputs = zip(*((layer.inside(arc), arc) for layer in layers for arc in layer.arcs), strict=True)
         blueprint = MixtureBlueprint(ports=settings.ports, cuts=cuts, inputs=inputs)
     else:
@@ -42,7 +42,7 @@ def _preset_circuit(settings: QuGAN) -> Blueprint:
         if settings.preset in PAPER_CIRCUITS:
             circuit = paper_circuit(settings.ports, PAPER_CIRCUITS[settings.preset], settings.embedding)
         else:
-            layers = arc_layers(settings.ports, settings.parameters // WEIGHTS_PER_ARC, settings.relabel)
+            layers = arc_layers(settings.ports, settings.arcs, settings.relabel)
             circuit = tuned_circuit(settings.ports, layers, settings.entangle)
         write_text(path, circuit.traced().model_dump_json())
     return read_blueprint(path)

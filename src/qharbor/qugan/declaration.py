@@ -12,11 +12,11 @@ from pydantic import Field
 from qharbor.errors import InputError
 from qharbor.routes.options import MAX_PORTS, MIN_PORTS
 from qharbor.runs.settings import Options, build
+from qharbor.sim.gates import MAX_QUBITS
 
 if TYPE_CHECKING:
     from qharbor.qugan.blueprints import CircuitBlueprint
 
-MAX_QUBITS = 16
 Readout = Literal["cut", "qubit"]
 
 

@@ -8,10 +8,18 @@ from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
 from qharbor.devices.specs import find_device
 from qharbor.files import cache_dir, fingerprint, write_text
-from qharbor.qugan.declaration import MAX_QUBITS, GeneratorCircuit, qubits_read
-from qharbor.qugan.presets import CLASSICAL_PRESETS, PAPER_CIRCUITS, PAPER_PRESETS, Preset, preset_defaults
+from qharbor.qugan.declaration import GeneratorCircuit, qubits_read
+from qharbor.qugan.presets import (
+    CLASSICAL_PRESETS,
+    PAPER_CIRCUITS,
+    PAPER_PRESETS,
+    WEIGHTS_PER_ARC,
+    Preset,
+    preset_defaults,
+)
 from qharbor.routes.options import RouteOptions
 from qharbor.runs.settings import InputPath, JobSettings
+from qharbor.sim.gates import MAX_QUBITS
 
 
 class QuGAN(RouteOptions, JobSettings):
@@ -54,11 +62,16 @@ class QuGAN(RouteOptions, JobSettings):
     def paper_recipe(self) -> bool:
         return self.preset in PAPER_PRESETS
 
+    @property
+    def arcs(self) -> int:
+        """The cuts that `tuned` or `classical` mixes; 0 for other generators."""
+        return (self.parameters or 0) // WEIGHTS_PER_ARC
+
     @classmethod
     def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         return preset_defaults(given, find_device(given.get("device", "fast")))
 
-    def prepared(self, folder: Path) -> "QuGAN":  # type: ignore[override]
+    def prepared(self, folder: Path) -> "QuGAN":
         from qharbor.qugan.preparation import prepare
 
         return prepare(self, folder)
@@ -91,6 +104,7 @@ class QuGAN(RouteOptions, JobSettings):
             "--init brings its own generator. Drop --circuit": own and self.init,
             "--parameters sizes the tuned and classical presets only": self.parameters and (self.paper_recipe or own),
             "--no-entangle changes the tuned preset only": not self.entangle and (self.preset != "tuned" or own),
+            f"{self.preset} needs --parameters": not (self.parameters or self.paper_recipe or own or self.init),
             "The paper's discriminator reads the ports in order. Drop --relabel": self.relabel and self.paper_recipe,
         }
         if problem := next((message for message, found in problems.items() if found), None):

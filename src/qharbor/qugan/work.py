@@ -7,7 +7,7 @@ from qharbor.devices.work import Batch, Work
 from qharbor.qugan.blueprints import CircuitBlueprint
 from qharbor.qugan.choice import blueprint_for
 from qharbor.qugan.declaration import qubits_read
-from qharbor.qugan.presets import CLASSICAL_PRESETS, PAPER_CIRCUITS, WEIGHTS_PER_ARC
+from qharbor.qugan.presets import CLASSICAL_PRESETS, PAPER_CIRCUITS
 from qharbor.qugan.settings import QuGAN
 
 _START_SECONDS = 4.0
@@ -33,7 +33,7 @@ def _circuit_size(settings: QuGAN) -> tuple[int, int]:
         blueprint = blueprint_for(settings)
         assert isinstance(blueprint, CircuitBlueprint)
         return blueprint.table.qubits, len(blueprint.table.trainable)
-    if settings.parameters:
-        return settings.ports, settings.parameters // WEIGHTS_PER_ARC
+    if settings.arcs:
+        return settings.ports, settings.arcs
     qubits = qubits_read("qubit", settings.ports)
     return qubits, math.prod(PAPER_CIRCUITS[settings.preset].weight_shape(qubits))

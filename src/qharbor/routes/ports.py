@@ -45,8 +45,8 @@ def positions(ports: Sequence[Port]) -> np.ndarray:
 @cache
 def listed_ports() -> tuple[Port, ...]:
     return tuple(
-        Port(about["name"], *point, about["port"], about["cty"].replace("_", " ").title())
-        for point, about in searoute.setup_P().nodes(data=True)
+        Port(about["name"], longitude, latitude, about["port"], about["cty"].replace("_", " ").title())
+        for (longitude, latitude), about in searoute.setup_P().nodes(data=True)
     )
 
 

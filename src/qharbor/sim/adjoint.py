@@ -39,6 +39,12 @@ def _turn(vector: np.ndarray, low: int, high: int, sine: Any, cosine: Any) -> tu
     return a, b
 
 
+@njit(forceinline=True)
+def _step(steps: Any, rotation: int, pair: int) -> int:
+    """What takes a pair's first entry to the next pair's. An unsigned index spares the test for a negative one."""
+    return steps[rotation, np.uint64(trailing_zeros(pair + 1))]  # type: ignore[call-arg]
+
+
 @njit(cache=True)
 def _walsh_hadamard(vector: np.ndarray) -> None:
     """vector[m] becomes the sum over n of (-1)^popcount(m & n) vector[n]."""
@@ -69,7 +75,7 @@ def forward(
             entry, flip = 0, program.flips[rotation]
             for pair in range(program.pairs[rotation]):
                 _turn(state, entry * WIDTH, (entry ^ flip) * WIDTH, sine, cosine)
-                entry ^= steps[rotation, np.uint64(trailing_zeros(pair + 1))]
+                entry ^= _step(steps, rotation, pair)
         for at in range(0, length, WIDTH):
             store(spectrum, at, load(state, at) * load(state, at))
         _walsh_hadamard(spectrum)
@@ -117,7 +123,7 @@ def backward(
                 a, b = _turn(state, entry * WIDTH, (entry ^ flip) * WIDTH, sine, cosine)
                 c, d = _turn(adjoint, entry * WIDTH, (entry ^ flip) * WIDTH, sine, cosine)
                 slope += a * d - b * c
-                entry ^= steps[rotation, np.uint64(trailing_zeros(pair + 1))]
+                entry ^= _step(steps, rotation, pair)
             store(angles, rotation * WIDTH, slope)  # this angle is not needed again
         for term in range(len(terms)):
             weight, column = terms[term, 1], terms[term, 2] * WIDTH

@@ -48,9 +48,8 @@ def test_a_run_leaves_a_whole_folder_that_can_be_moved(quick):
 
 def test_flags_lie_over_the_config_and_the_config_over_defaults(capsys, graph):
     config = graph.with_name("job.toml")
-    config.write_bytes(
-        f'\ufeffData = "{graph.name}"\r\nrounds = 3\r\nsample-size = 5\r\n[maxcut]\r\nseed = 4\r\n[qugan]\r\nepochs = 1'.encode()
-    )
+    lines = [f'Data = "{graph.name}"', "rounds = 3", "sample-size = 5", "[maxcut]", "seed = 4", "[qugan]", "epochs = 1"]
+    config.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     json_command(capsys, "run", "maxcut", "--config", config, "--rounds", 2, "--no-controls", "--out", "run")
     settings = qharbor.open_run("run").folder.settings
     assert [settings[name] for name in ("rounds", "sample_size", "seed", "layers", "controls")] == [2, 5, 4, 1, False]

@@ -162,13 +162,8 @@ def permissions(call):
                 yield "sagemaker:AddTags", [job], {}
                 yield "iam:PassRole", [request["RoleArn"]], {"iam:PassedToService": "sagemaker.amazonaws.com"}
         case "logs", _:
-            yield (
-                action,
-                [
-                    f"arn:aws:logs:{own}:log-group:{request['logGroupName']}:log-stream:{request.get('logStreamName', '')}"
-                ],
-                {},
-            )
+            stream = f"{request['logGroupName']}:log-stream:{request.get('logStreamName', '')}"
+            yield action, [f"arn:aws:logs:{own}:log-group:{stream}"], {}
         case "cloudformation", _:
             yield action, [f"arn:aws:cloudformation:{own}:stack/{request['StackName']}/id"], {}
         case "sns", _:

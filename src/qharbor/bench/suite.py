@@ -69,7 +69,7 @@ def lay_out(bench: Bench, folder: Path) -> Path:
     )
     if not path.is_file():
         raise InputError(f"--suite {bench.suite} is neither a file nor one of {', '.join(BUILT_IN)}.")
-    values, cases = read_toml(path), []
+    values, cases = read_toml(path), list[Case]()
     try:
         suite = build(Suite, values)
     except InputError as error:

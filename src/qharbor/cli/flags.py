@@ -1,12 +1,14 @@
 """Flags from settings classes. A command receives only those that were typed, so a config file can lie under them."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_origin
 
 from cyclopts import Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+
+from qharbor.runs.settings import alternatives, choices_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -31,14 +33,11 @@ def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
 
 def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
     """Values stay text, so that the class is the one judge of them, for flags and config files alike."""
-    kinds = {get_origin(kind) or kind for kind in _alternatives(field.annotation)}
+    kinds = {get_origin(kind) or kind for kind in alternatives(field.annotation)}
     kind = bool if bool in kinds else list[str] if kinds & {list, tuple, dict} else str
-    choices = [
-        value for each in _alternatives(field.annotation) if get_origin(each) is Literal for value in get_args(each)
-    ]
     default = None if field.is_required() else field.get_default(call_default_factory=True)
     notes = [field.description or ""]
-    if choices:
+    if choices := choices_of(field):
         notes.append(f"One of {', '.join(map(str, choices))}.")
     if field.is_required() or default not in (None, False, {}, (), []) or type(default) in (int, float):
         notes.append("Required." if field.is_required() else f"Default: {default}.")
@@ -46,14 +45,3 @@ def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
     option = Parameter(help=" ".join(notes), group=heading, show_default=False, negative_iterable=(), **several)
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-def _alternatives(annotation: Any) -> Iterator[Any]:
-    """The members of a union, or the type itself."""
-    if get_origin(annotation) is Annotated:
-        yield from _alternatives(get_args(annotation)[0])
-    elif type(None) in get_args(annotation) and get_origin(annotation) is not Literal:
-        for member in get_args(annotation):
-            yield from _alternatives(member)
-    else:
-        yield annotation

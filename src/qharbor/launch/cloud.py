@@ -64,7 +64,7 @@ class CloudRun(RunHandle):
             self._service.cancel(str(self.arn), self.region)
 
     def follow(self, display: Display | None) -> None:
-        said = None
+        said = ""
         try:
             while (job := self.describe()) and job.state in ACTIVE:
                 if display and said != (said := job.detail if job.state == "queued" else "Running."):

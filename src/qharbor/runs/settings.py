@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -16,6 +16,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from qharbor.errors import InputError
 
@@ -102,6 +103,22 @@ class JobSettings(Options):
 
     def paths(self) -> dict[str, Path]:
         return {name: path for name in self.path_fields() if isinstance(path := getattr(self, name), Path)}
+
+
+def alternatives(annotation: Any) -> Iterator[Any]:
+    """The members of a union, or the type itself."""
+    if get_origin(annotation) is Annotated:
+        yield from alternatives(get_args(annotation)[0])
+    elif type(None) in get_args(annotation) and get_origin(annotation) is not Literal:
+        for member in get_args(annotation):
+            yield from alternatives(member)
+    else:
+        yield annotation
+
+
+def choices_of(field: FieldInfo) -> list[Any]:
+    """The values that a field allows, if it lists them."""
+    return [value for kind in alternatives(field.annotation) if get_origin(kind) is Literal for value in get_args(kind)]
 
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -82,8 +82,8 @@ class TimmEncoder(Encoder):
         stages = len(outline.feature_info.info)
         apart = max(1, stages // 4)
         indices = sorted({max(0, stages - 1 - back * apart) for back in (1, 2, 3)})
-        self.net: Any = timm.create_model(name, features_only=True, out_indices=indices, **options)
-        self.widths = self.net.feature_info.channels()
+        net: Any = timm.create_model(name, features_only=True, out_indices=indices, **options)
+        self.net, self.widths = net, net.feature_info.channels()
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(-1, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(config["std"]).view(-1, 1, 1))
 

@@ -40,7 +40,7 @@ def export(
 ) -> list[str]:
     """Write the model to `out`, with its card in the metadata under `qharbor`. Gives the names of its outputs."""
     if not find_spec("onnxscript"):
-        raise InputError("Exporting needs ONNX. Install it with `pip install 'qharbor[export]'`.")
+        raise InputError('Exporting needs ONNX. In the checkout: pip install ".[export]".')
     model = Inspector.load(run).cpu()
     model.card = model.card.adjusted(threshold, defect_rate)
     whole, side = WholeFrame(model).eval(), model.card.tile_above + 2 * model.card.tile

@@ -117,7 +117,8 @@ class _Finder:
 def spell_alike(labels: Sequence[str | None]) -> list[str | None]:
     """One spelling for each class: `Cracked` and `cracked` are the same, and the commoner wins."""
     counts = Counter(filter(None, labels))
-    spelling = {fold(label): label for label in sorted(counts, key=lambda label: (counts[label], -len(label.encode(errors="replace")), label))}
+    ranked = sorted(counts, key=lambda label: (counts[label], -len(label.encode(errors="replace")), label))
+    spelling = {fold(label): label for label in ranked}
     if len(spelling) > MAX_CLASSES:
         raise InputError(f"The labels have {len(spelling):,} classes, above the limit of {MAX_CLASSES}. Merge some.")
     return [spelling[fold(label)] if label else None for label in labels]

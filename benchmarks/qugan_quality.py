@@ -5,28 +5,18 @@ python benchmarks/qugan_quality.py tuned|shots|ports|own|generate|braket|noisy|s
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from timing import print_table
+from timing import QHARBOR, print_table, whole_process
 
 SHOWN = ("parameters", "valid", "std", "real_std", "w1_at_start", "w1", "c2st", "nearest", "real_nearest", "circuits")
 
 
 def command(*arguments):
     """What `qharbor` printed, and what it took."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "qharbor", *map(str, arguments)], stdout=subprocess.PIPE, text=True)
-    printed = child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"qharbor {arguments} failed")
-    seconds = {"seconds": time.perf_counter() - start, "CPU seconds": usage.ru_utime + usage.ru_stime}
-    return printed, seconds | {"peak MB": usage.ru_maxrss // 1024}
+    done = whole_process(*QHARBOR, *arguments)
+    return done.printed, done.cost
 
 
 def train(folder, flags):

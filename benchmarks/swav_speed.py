@@ -6,8 +6,6 @@ IMAGES holds a folder `sound` and one of defects, of JPEG files.
 """
 
 import itertools
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +16,7 @@ import cyclopts
 import numpy as np
 import onnxruntime
 import torch
-from timing import best_of, print_table
+from timing import QHARBOR, best_of, print_table, whole_process
 
 import qharbor
 from qharbor.devices.device import open_device
@@ -104,11 +102,8 @@ def memory(images: Path):
     """The peak memory of `qharbor predict`, as a whole process."""
     run, rows = trained(images, figures=False).path, []
     for count in (3_000, 30_000):
-        command = [sys.executable, "-m", "qharbor", "predict", run, linked(images, count), "--out", FOLDER / "out.csv"]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        rows.append({"images": count, "peak MiB": usage.ru_maxrss // 1024, "CPU s": usage.ru_utime + usage.ru_stime})
+        done = whole_process(*QHARBOR, "predict", run, linked(images, count), "--out", FOLDER / "out.csv")
+        rows.append({"images": count, **done.cost})
     print_table("qharbor predict", rows)
 
 
@@ -121,7 +116,7 @@ def torchrun(images: Path, tune: str = "frozen"):
     """Two processes on this machine beside one."""
     launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1", "-m", "qharbor"]
     command = [sys.executable, *launch, "run", "swav", "--data", images, "--tune", tune, "--out", FOLDER / "two"]
-    subprocess.run(command, check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True)
+    whole_process(*command, env={"GLOO_SOCKET_IFNAME": "lo"})
     one, two = trained(images, tune=tune).result(), RunFolder(FOLDER / "two").result()
     print_table(f"--tune {tune}", [summary("one process", one), summary("two processes", two)])
 

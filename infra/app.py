@@ -15,8 +15,12 @@ from qharbor.launch.account import STACK
 def main() -> None:
     app = App()
     settings = read_settings(Path(app.node.try_get_context("settings") or Path(__file__).with_name("settings.toml")))
-    for region in settings.regions:
+    first, *others = (
         Harbor(app, f"{STACK}-{region}", settings, stack_name=STACK, env=Environment(region=region))
+        for region in settings.regions
+    )
+    for other in others if settings.notebook else ():
+        first.add_dependency(other, "The notebook holds every region's launcher policy.")
     Validations.of(app).add_plugins(AwsSolutionsChecks(app))
     app.synth()
 

@@ -1,7 +1,5 @@
 """Who may do what: the jobs' roles, the policy for people who launch, and the QPUs' spending limits."""
 
-from collections.abc import Mapping
-
 from aws_cdk import Aws, Stack
 from aws_cdk import aws_braket as braket
 from aws_cdk import aws_iam as iam
@@ -11,6 +9,7 @@ from qharbor.launch import braket as braket_jobs
 from qharbor.launch import sagemaker as training_jobs
 from qharbor.launch.account import STACK
 from units.grants import Holder, add, allow, allow_logging, arn, service_role
+from units.settings import Settings
 from units.storage import Storage
 
 WRITE = "GetObject PutObject AbortMultipartUpload"
@@ -18,11 +17,17 @@ NO_RESOURCE = "The action takes no narrower resource."
 UNNAMED = "Jobs and tasks get their names when they are created."
 
 
+def launcher_name(region: str) -> str:
+    return f"qharbor-launcher-{region}"
+
+
 class Access(Construct):
-    def __init__(self, scope: Construct, name: str, storage: Storage, qpu_limits: Mapping[str, float]) -> None:
+    def __init__(self, scope: Construct, name: str, storage: Storage, settings: Settings) -> None:
         super().__init__(scope, name)
-        self.storage, self.qpus, self.region = storage, list(qpu_limits), Stack.of(self).region
-        for device, dollars in qpu_limits.items():
+        self.storage, self.region = storage, Stack.of(self).region
+        # Those of every region, since one stack's denial would overrule what another allows.
+        self.qpus = [qpu for region in settings.regions for qpu in settings.qpu_limits(region)]
+        for device, dollars in settings.qpu_limits(self.region).items():
             braket.CfnSpendingLimit(self, device.rpartition("/")[2], device_arn=device, spending_limit=f"{dollars:.2f}")
 
         # AWS's managed policies and the SDK look for a job's role under this path and prefix.
@@ -36,7 +41,12 @@ class Access(Construct):
         images = f"arn:aws:ecr:{self.region}:*:repository/pytorch-training"
         self._allow_running(self.training_role, images, training_jobs.LOG_GROUP, "/aws/sagemaker/TrainingJobs")
 
-        self.launcher = iam.ManagedPolicy(self, "Launcher", description="Launch, watch and fetch qharbor jobs.")
+        self.launcher = iam.ManagedPolicy(
+            self,
+            "Launcher",
+            managed_policy_name=launcher_name(self.region),
+            description="Launch, watch and fetch qharbor jobs.",
+        )
         self._allow_people(self.launcher)
 
     def allow_creating_jobs(self, holder: Holder) -> None:

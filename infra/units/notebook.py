@@ -1,15 +1,17 @@
 """A notebook instance that is set up for Braket, has qharbor and its notebooks, and stops when idle."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from aws_cdk import Aws, Fn, Stack
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3_assets as assets
 from aws_cdk import aws_sagemaker as sagemaker
 from constructs import Construct
 
 from units import settings
-from units.access import Access
+from units.access import Access, launcher_name
 from units.functions import scratch_folder
 from units.grants import accept, allow, allow_logging, arn, service_role
 
@@ -18,7 +20,9 @@ INFRA = Path(__file__).parents[1]
 
 
 class Notebook(Construct):
-    def __init__(self, scope: Construct, name: str, options: settings.Notebook, access: Access) -> None:
+    def __init__(
+        self, scope: Construct, name: str, options: settings.Notebook, access: Access, other_regions: Sequence[str]
+    ) -> None:
         super().__init__(scope, name)
         source = scratch_folder(self)
         leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info")
@@ -38,6 +42,8 @@ class Notebook(Construct):
         role_name = f"AmazonBraketServiceSageMakerNotebookRole-qharbor-{Stack.of(self).region}"
         role = service_role(self, "Role", "sagemaker", path="/service-role/", role_name=role_name)
         role.add_managed_policy(access.launcher)
+        for region in other_regions:
+            role.add_managed_policy(iam.ManagedPolicy.from_managed_policy_name(self, region, launcher_name(region)))
         allow(role, "s3: GetObject", [asset.bucket.arn_for_objects(asset.s3_object_key)])
         installer = ["arn:aws:s3:::braketnotebookcdk-*"]
         allow(role, "s3: GetObject ListBucket", installer, "Braket's installer reads from buckets of AWS's own.")

@@ -20,7 +20,7 @@ from qharbor.launch.spending import authorise
 from qharbor.launch.staging import stage
 from qharbor.launch.storage import visible_files
 from qharbor.runs.contract import SETTINGS_CHANNEL
-from qharbor.runs.folder import RunFolder
+from qharbor.runs.folder import RunFolder, update_manifest
 from qharbor.runs.settings import build
 from units.access import NO_RESOURCE, Access
 from units.alerts import Alerts
@@ -58,6 +58,8 @@ def render_job(schedule: Schedule, region: str, scratch: Path) -> Path:
         return path
 
     write_bundle(order.job, place(order.bundle_uri))
+    # Whoever resumes the job gets the stack's bucket and role, and not the blanks.
+    update_manifest(folder.path, launch=launch.model_dump(exclude={"bucket", "role"}))
     write_settings_channel(folder, place(order.input_uri(SETTINGS_CHANNEL)))
     for channel, path in uploads.items():
         for file, name in visible_files(path):

@@ -9,9 +9,7 @@ from pydantic import Field, model_validator
 from qharbor.bench.suite import BUILT_IN
 from qharbor.devices.aws import REGIONS
 from qharbor.devices.specs import find_device
-from qharbor.errors import InputError
-from qharbor.runs.settings import Options, build
-from qharbor.tables import read_toml
+from qharbor.runs.settings import Options, read_options
 
 Day = Literal["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 
@@ -86,11 +84,7 @@ class Settings(Options):
 
 
 def read_settings(path: Path) -> Settings:
-    values = read_toml(path)
-    try:
-        settings = build(Settings, values)
-    except InputError as error:
-        raise InputError(f"{path}: {str(error).replace('--', '')}") from None
+    settings = read_options(Settings, path)
     schedules = tuple(
         schedule
         if schedule.suite in BUILT_IN

@@ -18,14 +18,14 @@ class Harbor(Stack):
     def __init__(self, scope: Construct, name: str, settings: Settings, **options: Any) -> None:
         super().__init__(scope, name, **options)
         storage = Storage(self, "Storage")
-        access = Access(self, "Access", storage, settings.qpu_limits(self.region))
+        access = Access(self, "Access", storage, settings)
         alerts = Alerts(self, "Alerts", storage, settings.email)
         if schedules := [schedule for schedule in settings.schedules if settings.region_of(schedule) == self.region]:
             alerts.add_dashboard()
         for schedule in schedules:
             ScheduledBench(self, schedule, access, alerts)
         if self.region == settings.regions[0] and settings.notebook:
-            Notebook(self, "Notebook", settings.notebook, access)
+            Notebook(self, "Notebook", settings.notebook, access, settings.regions[1:])
         if self.region == settings.regions[0] and settings.monthly_budget:
             alerts.add_budget(settings.monthly_budget)
 

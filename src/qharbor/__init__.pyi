@@ -5,6 +5,7 @@ from . import report as report
 from . import routes as routes
 from . import swav as swav
 from .bench.settings import Bench as Bench
+from .devices.layer import circuit_layer as circuit_layer
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .launch.request import dry_run as dry_run

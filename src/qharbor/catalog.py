@@ -50,7 +50,7 @@ JOBS = {
             "Bench",
             "Run a suite of cases, and record their quality, time and cost.",
             "ml.m5.xlarge",
-            publisher="trends:publish",
+            publisher="publishing:publish",
         ),
     )
 }

@@ -17,6 +17,10 @@ class InputError(QharborError, ValueError):
     exit_status = 2
 
 
+class CapError(InputError):
+    """What is left of a run's cap cannot pay for another job."""
+
+
 class Stopped(QharborError):
     """Going on would pass the cost cap or the deadline."""
 

@@ -7,16 +7,23 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 from qharbor.errors import InputError
 from qharbor.files import atomic
 
+if TYPE_CHECKING:
+    import numpy as np
+
 MAX_BYTES = 256 * 2**20
+# A table of either size takes under 2 GB to read.
+MAX_LINES, MAX_CELLS = 2_500_000, 17_000_000
 # In order of preference: a comma comes late because it may be a decimal mark.
 SEPARATORS = "\t;|,"
 
@@ -37,6 +44,11 @@ class Row(NamedTuple):
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, and with one spelling for each accent."""
+    return normalize("NFKC", name).casefold()
 
 
 def simplify(name: str) -> str:
@@ -97,6 +109,26 @@ class Sheet:
             raise self.error(row, f"{text!r} is too large.")
         return value
 
+    def numbers(self, rows: Sequence[Row], columns: Sequence[int]) -> "np.ndarray":
+        """Cells (rows, columns) as `number` reads them; where all are in Python's own notation, ten times as fast."""
+        import numpy as np
+
+        with suppress(ValueError, IndexError):  # The slow way names the cell, or reads it as a spreadsheet saved it.
+            values = np.array([row.cells[column] for row in rows for column in columns], float)
+            if self.separator != ";" and np.isfinite(values).all():
+                return values.reshape(len(rows), len(columns))
+        values = np.array([self.number(row, column) for row in rows for column in columns])
+        return values.reshape(len(rows), len(columns))
+
+    def check_widths(self, rows: Iterable[Row], most: int, fewest: int = 0) -> None:
+        """Decimal commas in a comma-separated file shift every cell, and would be read as other numbers."""
+        if odd := next((row for row in rows if not fewest <= len(row.cells) <= most), None):
+            raise self.error(
+                odd,
+                f"there are {len(odd.cells)} cells, where {most} are expected. "
+                "Name every column, and put quotes round a name or a number that holds the separator.",
+            )
+
     def is_number(self, text: str) -> bool:
         return bool(self._marks_of(text.replace("\u2212", "-")))
 
@@ -138,15 +170,22 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def read_sheet(path: Path, *, spaces: bool = False, max_bytes: int = MAX_BYTES) -> Sheet:
-    """Read a table whose cells are separated by commas, semicolons, tabs, bars or, if allowed, `spaces`."""
+def read_sheet(path: Path, *, spaces: bool = False, max_bytes: int = MAX_BYTES, first: int | None = None) -> Sheet:
+    """Read a table whose cells are separated by commas, semicolons, tabs, bars or, if allowed, `spaces`.
+
+    With `first`, only that many rows are read.
+    """
     text = read_text(path, max_bytes)
     try:
         if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
             separator, text = declared[1], text[declared.end() - 1 :]
         else:
             separator = _find_separator(text, SEPARATORS + " " * spaces)
-        rows = list(_rows(text, separator))
+        # Columns that are lined up with spaces would count each of them as a cell.
+        cells = text.count(separator) - (text.count("  ") * 2 if separator == " " else 0)
+        if text.count("\n") > MAX_LINES or cells > MAX_CELLS:
+            raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines or {MAX_CELLS:,} cells.")
+        rows = list(islice(_rows(text, separator), first))
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from None
     if not rows:
@@ -174,6 +213,10 @@ def _find_separator(text: str, separators: str) -> str:
     for separator in separators:
         rows = list(csv.reader((line.strip(" \n") for line in lines), delimiter=separator, skipinitialspace=True))
         split[separator] = sum(len(row) > 1 for row in rows)
+        # A header and rows of one width: then a semicolon in most rows is only part of some text.
+        even = len({*map(len, rows)}) == 1 and len(rows[0]) > 2
+        if separator == "," and even and re.fullmatch(r"[^\t;|\d]+", lines[0]):
+            return separator
         # `1 2 0,5` is three numbers with a decimal comma, not two cells.
         if separator == "," and " " in separators and any(re.fullmatch(r"\S+ +\S+ +-?\d+,\d+\s*", x) for x in lines):
             split[separator] = 0
@@ -183,7 +226,8 @@ def _find_separator(text: str, separators: str) -> str:
 
 def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would run gets a leading `'`, which `read_sheet` takes off again."""
-    return f"'{value}" if isinstance(value, str) and _RUNNABLE.match(value) else value
+    runs = isinstance(value, str) and _RUNNABLE.match(value) and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", value)
+    return f"'{value}" if runs else value
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

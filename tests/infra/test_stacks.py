@@ -99,7 +99,7 @@ def test_the_default_stack_runs_nothing_by_the_hour_and_keeps_its_bucket(default
 def test_only_chosen_qpus_are_allowed_and_they_have_limits(default, everything):
     europe = everything["eu-north-1"]
     assert [limit["SpendingLimit"] for limit in europe.of_type("Braket::SpendingLimit").values()] == ["50.00"]
-    for stack, allowed in ((default, {"sv1"}), (europe, {"sv1", "garnet"})):
+    for stack, allowed in ((default, {"sv1"}), *((stack, {"sv1", "garnet"}) for stack in everything.values())):
         for holder in ("person", stack.outputs["JobRole"].rpartition("/")[2]):
             usable = {
                 name
@@ -120,6 +120,7 @@ def test_a_firing_becomes_one_job_one_record_and_a_page(cloud, capsys, everythin
     assert [(key.split(":")[3], job["status"]) for key, job in cloud.braket.jobs.items()] == [(region, "COMPLETED")]
     assert len(cloud.braket.tasks) == (region == "eu-north-1")
 
+    assert "blank-" not in json.dumps(qharbor.open_run(arn, out="adopted").folder.manifest)
     running, completed = cloud.braket.events
     for event in (completed, running, completed):
         stack.deliver(event)

@@ -3,6 +3,7 @@
 import json
 import signal
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,7 @@ def test_an_s3_input_brings_no_sibling(cloud, graph, small):
         cloud.client("s3").upload_file(str(graph), bucket, key)
     run = qharbor.run(small.changed(data=f"s3://{bucket}/data/graph.txt"), on="braket", max_cost=1)
     assert run.result()["nodes"] == 12
+    assert qharbor.estimate(small.changed(data=f"s3://{bucket}/data/graph.txt")) == qharbor.estimate(small)
     from qharbor.launch.storage import cached_copy, channel_uri
 
     assert channel_uri(f"s3://{bucket}/data", "us-east-1") == f"s3://{bucket}/data/"
@@ -154,6 +156,9 @@ def test_a_launcher_that_dies_at_create_job_leaves_one_job_after_resume(cloud, s
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(braket, "create", die)
         qharbor.run(small, on="braket", max_cost=1, out="run")
+    if not created:
+        with pytest.raises(InputError, match="may exist"):
+            qharbor.resume("run", on="local")
     assert [qharbor.resume("run").arn] == list(cloud.braket.jobs)
 
 
@@ -174,6 +179,29 @@ def test_a_refusal_names_its_remedy_and_leaves_no_folder(cloud, capsys, graph, r
     assert status in (1, 2)
     assert remedy in err
     assert not Path("run").exists()
+
+
+def test_two_resumes_at_once_make_one_job(cloud, small):
+    cloud.deploy()
+    cloud.braket.hold_jobs = True
+    run = qharbor.run(small, on="braket", max_cost=1)
+    assert cloud.braket.jobs[run.arn]["jobName"] == run.path.name
+    run.cancel()
+    until(lambda: run.status() == "unfinished")
+    for options, message in (({"max_cost": 0.001}, "above the cap"), ({"instances": 2}, "--on sagemaker")):
+        with pytest.raises(InputError, match=message):
+            qharbor.resume(run, **options)
+    with ThreadPoolExecutor(2) as pool:
+        arns = {handle.arn for handle in pool.map(qharbor.resume, [run.path] * 2)}
+    assert (len(arns), len(cloud.braket.jobs)) == (1, 2)
+
+
+def test_a_job_is_fetched_though_its_log_is_denied_and_resumes_here_from_s3(cloud, graph, small):
+    cloud.client("s3").upload_file(str(graph), bucket := cloud.deploy(), "data/graph.txt")
+    run = qharbor.run(small.changed(data=f"s3://{bucket}/data/graph.txt"), on="braket", max_cost=1, time_limit=1e-3)
+    cloud.faults["DescribeLogStreams"] = [Refusal("AccessDeniedException", "No", 403)]
+    assert run.result()["status"] == "stopped"
+    assert qharbor.resume(run, on="local").result()["status"] == "completed"
 
 
 def test_without_a_stack_the_flags_name_the_bucket_and_role(cloud, small):
@@ -285,13 +313,8 @@ def test_doctor_names_each_failure_with_its_remedy(cloud, capsys):
 
     assert "cdk deploy" in verdicts(status=1)["bucket"]["detail"]
     cloud.deploy()
-    iam, trust = (
-        cloud.client("iam"),
-        {"Effect": "Allow", "Principal": {"Service": "braket.amazonaws.com"}, "Action": "sts:AssumeRole"},
-    )
     assert "does not exist" in verdicts(status=1)["role"]["detail"]
-    for name in (JOB_ROLE.rpartition("/")[2], "AWSServiceRoleForAmazonBraket"):
-        iam.create_role(RoleName=name, AssumeRolePolicyDocument=json.dumps({"Statement": [trust]}))
+    cloud.create_roles()
     assert {row["verdict"] for row in verdicts("--device", "sv1", status=0).values()} == {"ok"}
     cloud.quotas.values["Maximum number of instances of ml.m5.large for hybrid jobs"] = 0
     assert "Service Quotas" in verdicts(status=1)["quotas"]["detail"]

@@ -8,7 +8,7 @@ from helpers import command, write_graph
 
 import qharbor
 
-QUGAN = {"epochs": 2, "epoch_steps": 1, "batch_size": 2, "graphs": 50, "eval_graphs": 20}
+QUGAN = {"epochs": 2, "epoch_steps": 1, "batch_size": 2, "graphs": 50, "eval_graphs": 20, "figures": False}
 
 
 @pytest.fixture

@@ -66,7 +66,8 @@ def test_flags_lie_over_the_config_and_the_config_over_defaults(capsys, graph):
         (["--config", "missing.toml"], "missing.toml"),
         (["--config", "typo.toml"], "Did you mean 'layers'"),
         (["--config", "comma.toml"], "line 1"),
-        (["--dry-run"], "--on braket"),
+        (["--dry-run", "--on", "local"], "--on braket"),
+        (["--dry-run", "--max-cost", "0.001"], "above the cap"),
         (["--spot"], "--on sagemaker"),
     ],
 )
@@ -74,7 +75,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(capsys, graph, flags, mes
     Path("typo.toml").write_text("layer = 2")
     Path("comma.toml").write_text("noise = 0,1")
     status, out, err = command(capsys, "run", "maxcut", "--data", graph, "--out", "run", *flags)
-    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert (status, out, err.count("Error"), "Traceback" in err) == (2, "", 1, False)
     assert message in err
     assert not Path("run").exists()
 
@@ -87,12 +88,18 @@ def test_a_folder_that_holds_anything_is_refused(quick):
     assert os.listdir("mine") == ["notes"]  # noqa: PTH208
 
 
-def test_a_newer_format_is_refused(capsys):
+def test_a_refused_run_leaves_the_working_folder_in_place(capsys, tmp_path):
+    status, _, err = command(capsys, "run", "maxcut", "--data", "missing", "--out", ".")
+    assert (status, "does not exist" in err, Path.cwd(), list(tmp_path.iterdir())) == (2, True, tmp_path, [])
+
+
+@pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "Upgrade qharbor"), ('{"id": 1}', "not qharbor's")])
+def test_a_newer_or_foreign_format_is_refused(capsys, text, message):
     Path("run").mkdir()
-    Path("run/run.json").write_text('{"format": 2}')
+    Path("run/run.json").write_text(text)
     for arguments in (("report", "run"), ("resume", "run")):
         status, _, err = command(capsys, *arguments)
-        assert (status, "Upgrade qharbor" in err) == (2, True)
+        assert (status, message in err) == (2, True)
 
 
 def test_a_running_job_is_locked_has_no_credentials_and_ends_with_its_parent(graph):
@@ -118,6 +125,14 @@ def test_a_time_limit_stops_a_run_and_resume_ends_where_an_unbroken_one_does(cap
     graph.write_text(clean)
     assert without_timing(json_command(capsys, "resume", "run")) == without_timing(qharbor.run(quick).result())
     assert "already complete" in command(capsys, "resume", "run")[2]
+
+
+def test_a_run_that_is_killed_while_it_is_staged_can_be_resumed(graph, quick):
+    script = f"""import os, qharbor, qharbor.maxcut.work as work
+work.work = lambda _: os.kill(os.getpid(), 9)
+qharbor.run(qharbor.MaxCut(data={graph.name!r}, rounds=5, controls=False), out="../run")"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=graph.parent).returncode == -9
+    assert without_timing(qharbor.resume("run").result()) == without_timing(qharbor.run(quick).result())
 
 
 def plant(monkeypatch, tmp_path, statement):

@@ -152,7 +152,7 @@ def test_sparse_graphs_stay_sparse():
         ([[0, 1j], [1j, 0]], {}, "real numbers"),
         ("graph.csv", {}, "real numbers"),
         (nx.DiGraph([(0, 1)]), {}, "directed"),
-        (sparse.coo_array((10**9, 10**9)), {}, "limit is 1,000,000"),
+        (sparse.coo_array((10**9, 10**9)), {}, "limit is 5,000,000"),
         (np.ones((3, 3)), {"solver": "best"}, "solver"),
         (np.ones((3, 3)), {"shots": 0}, "shots"),
         (np.ones((3, 3)), {"seed": -1}, "seed"),

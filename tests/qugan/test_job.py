@@ -48,9 +48,8 @@ def train(tmp_path_factory):
 
     def train(opened=None, folder=None, **values):
         folder = folder or tmp_path_factory.mktemp("run")
-        settings, run = build(QuGAN, values).prepared(folder / "inputs"), Run(folder)
+        settings, run = build(QuGAN, {"figures": False} | values).prepared(folder / "inputs"), Run(folder)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(job, "show_run", lambda *_: None)
             patch.setattr(metrics, "c2st", lambda *_: 0.5)
             result = job.run(settings, run, opened or open_device(settings.device))
         update_manifest(folder, job="qugan")

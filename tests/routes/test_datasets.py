@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from helpers import command
 
 from qharbor.errors import InputError
 from qharbor.routes.datasets import load_dataset, open_source, write_routes
@@ -92,6 +93,8 @@ def test_ports_by_name_or_code(tmp_path, text):
 def test_positions_come_from_named_columns(tmp_path):
     german = "Häfen\nLongitude;Name;LATITUDE\n4,44;A;51,9\n103,83;B;1,24\n-46,32;C;-23,97\n-118,28;D;33,72\n"
     assert source(tmp_path, german).ports == source(tmp_path, PLACES).ports
+    typed = PLACES.replace("\n", ",port\n").replace(",port", ",type", 1)
+    assert source(tmp_path, typed).ports == source(tmp_path, PLACES).ports
     assert source(tmp_path, PLACES).ports[0][:3] == ("A", 4.44, 51.9)
 
 
@@ -100,6 +103,8 @@ def test_positions_come_from_named_columns(tmp_path):
     [
         (NAMES + "Hamburg\n", r"line 7: 'Hamburg' could be several ports.*DEHAM"),
         (NAMES + "Roterdam\n", "line 7: .*Did you mean 'Rotterdam'"),
+        ("name,Lat (S),Lon (W)\nSantos,23.97,46.32\n", "line 1: 'Lat \\(S\\)' would go unread"),
+        pytest.param(NAMES + "Rotterdam\n" * 20_000, "more than 20,000 rows", id="too long"),
         ("name,country\nRotterdam,Peru\n", "not listed in Peru"),
         (PLACES + "E,103.83,1.24\n", "line 6: .*swapped"),
         (PLACES + "E,4.44,51.9\n", "line 6: .*swapped"),
@@ -115,7 +120,7 @@ def test_positions_come_from_named_columns(tmp_path):
         (graphs_text() + "0,0,0\n", "line 32: .*zero"),
         (graphs_text() + "1,nan,3\n", "line 32: .*'nan'"),
         (graphs_text() + "1,2\n", "line 32: column 3"),
-        (graphs_text() + "1,5,2,5,3,5\n", "line 32: 6 cells"),
+        (graphs_text() + "1,5,2,5,3,5\n", "line 32: there are 6 cells"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, text, message):
@@ -142,3 +147,13 @@ def test_own_graphs_keep_their_order_and_a_part_is_held_out(tmp_path):
     assert set(map(bytes, [*data.training, *data.fresh])) == set(map(bytes, normalised(GRAPHS).astype(np.float32)))
     with pytest.raises(InputError, match="--closed selects ports"):
         source(tmp_path, graphs_text(), closed="suez")
+
+
+def test_a_long_file_of_graphs_is_read_whole(tmp_path):
+    assert len(source(tmp_path, graphs_text(graphs=np.tile(GRAPHS, (700, 1))))) == 21_000
+
+
+def test_routes_does_not_replace_its_ports(capsys, tmp_path):
+    (file := tmp_path / "ports.csv").write_text(NAMES)
+    assert command(capsys, "routes", "--data", file, "--out", file)[0] == 2
+    assert file.read_text() == NAMES

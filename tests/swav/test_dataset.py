@@ -124,3 +124,27 @@ def test_beside_train_and_test_only_an_unlabelled_folder_is_used(tmp_path):
         "unlabelled": None,
     }
     assert "5 images" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("good", "cracked", "test/good", "test/cracked"),
+        ("good/train", "good/test", "cracked/train", "cracked/test"),
+        ("set/train/good", "set/train/cracked", "set/test/good", "figures"),
+    ],
+)
+def test_a_test_folder_is_held_out_wherever_it_lies(tmp_path, folders):
+    dataset = read_dataset(quick(write_images(tmp_path, named(*folders)), defect="cracked"))
+    assert {(p.held_out, p.label) for p in dataset.photos if "good" in p.name} == {(False, "good"), (True, "good")}
+    assert all(photo.held_out == ("test" in photo.name) for photo in dataset.photos)
+
+
+def test_a_class_that_defect_leaves_out_is_not_guessed(tmp_path):
+    with pytest.raises(InputError, match="whether 'new' is a defect"):
+        read_dataset(quick(write_images(tmp_path, named("good", "cracked", "new")), defect="cracked"))
+
+
+def test_a_share_above_the_datas_own_thins_the_sound_images(images, fresh):
+    train = [p.label for p in read_dataset(quick(images, test=fresh, thin_defects=0.8)).photos if not p.held_out]
+    assert (train.count("sound"), train.count("cracked")) == (10, 40)

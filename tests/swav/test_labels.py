@@ -37,6 +37,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("path,label\n1.jpg,ok\n", "line 2: '1.jpg' could be 'a/1.jpg' or 'b/1.jpg'"),
         ("path,label\nc/2.jpg,ok\n", "line 2: there is no image"),
         ("path,label\na/1.jpg,ok\na/1.jpg,dent\n", "line 3: .* Keep one"),
+        ("path,label\nday1/a/1.jpg,ok\nday2/a/2.jpg,dent\n", "line 3: .* both 'day1' and 'day2'"),
         ("path,label\na/1.jpg,\n", "labels no image"),
         ("x,y,z\na/1.jpg,ok,3\n", "two columns"),
     ],

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from swav_helpers import encoded
 
-from qharbor.swav.pixels import decode, grid, read_size
+from qharbor.swav.pixels import decode, grid, read_size, white_level
 from qharbor.swav.sources import Source, Unreadable
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 9, 3), dtype=np.uint8)
@@ -21,9 +21,12 @@ def test_16_bit_grey_is_scaled_not_clipped_to_white(form):
     assert (decode(encoded(Image.fromarray(GREY.astype(np.uint16) * 257), form)) == GREY[..., None]).all()
 
 
-def test_12_bits_in_a_16_bit_file_are_not_black():
-    deep = Image.fromarray((GREY * (4095 / 255)).round().astype(np.uint16))
-    assert (decode(encoded(deep, "TIFF")) == GREY[..., None]).all()
+def test_12_bits_in_16_bit_files_are_not_black_and_all_have_one_scale():
+    bright, dark = (encoded(Image.fromarray((GREY * (top / 255)).round().astype(np.uint16))) for top in (4095, 819))
+    white = white_level([dark, bright, b"no image"])
+    assert (decode(bright, white) == GREY[..., None]).all()
+    assert (decode(dark, white).max(), decode(bright).max()) == (round(int(GREY.max()) / 5), 15)
+    assert decode(bright, 1023).max() == 15
 
 
 @pytest.mark.parametrize("scale", [1, 255])
@@ -87,5 +90,6 @@ def test_every_public_form_reads_as_the_same_picture(shared_data):
     assert differ("hopper_gray.jpg", "hopper_16bit.pgm") < 4
     assert differ("pil_sample_rgb.jpg", "pil_sample_cmyk.jpg") < 5
     assert differ("16bit.cropped.tif", "16bit.MM.cropped.tif") == 0
-    assert 10 < found["16bit.cropped.tif"].mean() < 245
+    [dim] = (source.read(name) for name in source.names if name.endswith("/16bit.cropped.tif"))
+    assert 10 < decode(dim, white_level([dim])).mean() < 245
     assert all(differ(name, name.replace("basi", "basn")) == 0 for name in found if name.startswith("basi"))

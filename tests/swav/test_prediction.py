@@ -4,14 +4,16 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from helpers import command
 from PIL import Image
 from scipy.special import logit
-from swav_helpers import mosaic
+from swav_helpers import mosaic, quick, train
 
 from qharbor.errors import InputError
 from qharbor.runs.folder import RunFolder
 from qharbor.swav import predict
+from qharbor.swav.model import Inspector
 from qharbor.swav.pixels import decode
 
 
@@ -114,3 +116,17 @@ def test_a_frame_of_too_many_tiles_is_refused_before_it_is_resized(labelled_run,
     monkeypatch.setattr("qharbor.swav.model.MAX_PIXELS", 10 * 48**2)
     statuses = {row.path: row.status for row in predict(labelled_run, mixed)}
     assert (statuses["frame.png"], statuses["strip.png"]) == ("unreadable", "ok")
+
+
+def test_a_training_image_is_not_its_own_neighbour(tmp_path, images, pretrained):
+    train(quick(images / "sound", holdout=0, **pretrained), tmp_path)
+    memory = Inspector.load(tmp_path).memory
+    others = torch.cdist(memory.points, memory.points).sort().values[:, 1:11].mean(1) / memory.deepest**0.5
+    found = sorted(row.anomaly for row in predict(tmp_path, images / "sound"))
+    assert found == pytest.approx(sorted(others.tolist()), abs=1e-3)
+
+
+def test_no_output_replaces_the_model_or_the_images(capsys, labelled_run, mixed):
+    for out in (labelled_run / "model.safetensors", mixed / "black.png"):
+        status, _, err = command(capsys, "predict", labelled_run, mixed / "black.png", "--out", out)
+        assert (status, "would replace" in err) == (2, True)

@@ -34,11 +34,6 @@ def test_slow_devices_get_small_work_that_fits_them(images, name):
     assert 0 < estimate.usage(spec).circuits < 100
 
 
-def test_a_batch_of_256_takes_3_tasks_for_each_view():
-    given = {"device": "garnet", "batch_size": 256, "sample_size": 16, "shots": 1000, "epochs": 1, "batches": 1}
-    assert work(SwAV(data="s3://bucket/images", **given)).usage(find_device("garnet")).tasks == 2 * 3
-
-
 def test_a_weights_file_names_its_architecture(tmp_path, timm_weights):
     file = shutil.copy(timm_weights, tmp_path)
     (tmp_path / "config.json").write_text(json.dumps({"architecture": "test_resnet"}))

@@ -1,4 +1,4 @@
+from .publishing import read_history as read_history
 from .settings import Bench as Bench
 from .trends import latest_regressions as latest_regressions
-from .trends import read_history as read_history
 from .trends import trend_rows as trend_rows

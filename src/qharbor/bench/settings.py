@@ -14,6 +14,7 @@ class Bench(JobSettings):
     """Run a suite of cases. `device`, `shots` and `noise` hold for the cases that name no devices of their own."""
 
     headline: ClassVar[tuple[str, ...]] = ("cases", "failed_cases")
+    name_or_file: ClassVar[tuple[str, ...]] = ("suite",)
 
     suite: str = Field("smoke", description="smoke, nightly, or a TOML file.")
     history: str = Field(HISTORY, description="The folder or s3:// address that gets the run's record; none for none.")

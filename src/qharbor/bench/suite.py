@@ -13,8 +13,7 @@ from qharbor.catalog import JOBS
 from qharbor.devices.specs import find_device
 from qharbor.errors import InputError
 from qharbor.files import fingerprint, read_json, write_json, write_text
-from qharbor.runs.settings import JobSettings, Options, build
-from qharbor.tables import read_toml
+from qharbor.runs.settings import JobSettings, Options, build, read_options
 
 BUILT_IN = ("smoke", "nightly")
 LISTING = "cases.json"
@@ -69,11 +68,7 @@ def lay_out(bench: Bench, folder: Path) -> Path:
     )
     if not path.is_file():
         raise InputError(f"--suite {bench.suite} is neither a file nor one of {', '.join(BUILT_IN)}.")
-    values, cases = read_toml(path), list[Case]()
-    try:
-        suite = build(Suite, values)
-    except InputError as error:
-        raise InputError(f"{path}: {str(error).replace('--', '')}") from None
+    suite, cases = read_options(Suite, path), list[Case]()
     for name, entry in suite.cases.items():
         try:
             cases += _expand(name, entry, entry.seeds or suite.seeds, bench, path.absolute().parent, folder)

@@ -60,6 +60,9 @@ def execute(arguments: list[str]) -> int:
         return error.exit_status
     except BrokenPipeError:
         return 0
+    except MemoryError:
+        print("Error: The machine ran out of memory. Make the input smaller, or use a larger machine.", file=sys.stderr)
+        return 1
     except OSError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1

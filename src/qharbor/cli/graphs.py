@@ -5,9 +5,11 @@ from typing import Any
 
 from qharbor.cli.flags import with_flags
 from qharbor.errors import Stopped
+from qharbor.files import refuse_replacing
 from qharbor.qugan.options import Generation
 from qharbor.routes.options import Output, RouteOptions
 from qharbor.runs.console import warn
+from qharbor.runs.folder import RunFolder
 from qharbor.runs.settings import build
 
 
@@ -22,6 +24,7 @@ def routes(*, out: Path, **given: Any) -> None:
     """
     output = build(Output, {name: given.pop(name) for name in Output.model_fields if name in given})
     options = build(RouteOptions, given)
+    refuse_replacing(out, [options.data])
 
     from qharbor.routes.datasets import write_routes
 
@@ -30,7 +33,16 @@ def routes(*, out: Path, **given: Any) -> None:
 
 
 @with_flags(Graphs=Generation)
-def generate(run: Path, /, *, out: Path, max_cost: float | None = None, bucket: str | None = None, **given: Any) -> int:
+def generate(
+    run: Path,
+    /,
+    *,
+    out: Path,
+    max_cost: float | None = None,
+    bucket: str | None = None,
+    region: str | None = None,
+    **given: Any,
+) -> int:
     """Write graphs from a trained QuGAN.
 
     Parameters
@@ -43,8 +55,11 @@ def generate(run: Path, /, *, out: Path, max_cost: float | None = None, bucket: 
         The most that a billed device may cost, in dollars.
     bucket
         The S3 bucket for a billed device's results.
+    region
+        The AWS region of sv1 or dm1. Default: your profile's.
     """
     options = build(Generation, given)
+    refuse_replacing(out, RunFolder(run).sources())
 
     from qharbor.cli.output import asker
     from qharbor.launch.sampling import gated_device
@@ -53,8 +68,8 @@ def generate(run: Path, /, *, out: Path, max_cost: float | None = None, bucket: 
 
     check_destination(out, options)
     sampler = Sampler(run, options)
-    gate: dict[str, Any] = {"noise": options.noise, "max_cost": max_cost, "bucket": bucket, "confirm": asker()}
-    with gated_device(options.device, sampler.work(), **gate) as device:
+    gate: dict[str, Any] = {"noise": options.noise, "max_cost": max_cost, "bucket": bucket, "region": region}
+    with gated_device(options.device, sampler.work(), confirm=asker(), **gate) as device:
         export(out, sampler.blocks(device), sampler.model.blueprint.ports, options)
     print(f"Wrote {sampler.kept:,} graphs to {out}, and discarded {sampler.discarded:,} invalid ones.")
     if sampler.stopped:

@@ -33,7 +33,8 @@ def history(
     out
         Also write this HTML page.
     """
-    from qharbor.bench.trends import latest_regressions, read_history, trend_rows
+    from qharbor.bench.publishing import read_history
+    from qharbor.bench.trends import latest_regressions, trend_rows
 
     if cloud:
         from qharbor.launch.account import stack_history

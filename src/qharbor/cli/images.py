@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from qharbor.cli.output import print_fields
 from qharbor.errors import InputError
+from qharbor.files import refuse_replacing
 from qharbor.runs.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -22,11 +23,11 @@ Threshold = Annotated[
 DefectRate = Annotated[float | None, Parameter(help="The line's real share of defects, which the scores allow for.")]
 
 
-def _check(run: Path, out: Path) -> None:
+def _check(run: Path, out: Path, images: Path | None = None) -> None:
     """What can be refused before the seconds that torch takes to load."""
-    RunFolder(run)
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file.")
+    refuse_replacing(out, [images, *RunFolder(run).sources()])
 
 
 def predict(
@@ -40,7 +41,7 @@ def predict(
     heat_maps: Annotated[Path | None, Parameter(help="A folder for pictures of where each score comes from.")] = None,
     embeddings: Annotated[bool, Parameter(help="Add each image's embedding to its row.", negative=())] = False,
 ) -> None:
-    _check(run, out)
+    _check(run, out, images)
     from qharbor import swav
     from qharbor.launch.watch import Display
 

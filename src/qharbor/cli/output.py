@@ -13,7 +13,7 @@ from qharbor.launch.handle import RunHandle
 from qharbor.launch.spending import Confirm
 from qharbor.runs.console import warn
 from qharbor.runs.contract import is_follower
-from qharbor.runs.folder import REPORT
+from qharbor.runs.folder import REPORT, USAGE
 from qharbor.runs.page import show
 
 Json = Annotated[bool, Parameter(help="Print the result as JSON, and nothing else, on standard output.", negative=())]
@@ -61,7 +61,7 @@ def finish(run: RunHandle, *, as_json: bool) -> int:
     if as_json:
         print_json(result)
     else:
-        keys = ("status", *run.folder.manifest.get("headline", ()), "seconds", "circuits", "tasks", "shots", "cost")
+        keys = ("status", *run.folder.manifest.get("headline", ()), *USAGE)
         places = {"results": run.path, "figures": run.path / "figures", "report": run.path / REPORT}
         shown = {key: result[key] for key in keys if result.get(key) is not None}
         print_fields(shown | {name: path for name, path in places.items() if path.exists()})

@@ -10,6 +10,7 @@ import qharbor
 from qharbor.catalog import Job, find_job
 from qharbor.cli.flags import with_flags
 from qharbor.cli.output import Json, asker, finish, print_fields, print_json
+from qharbor.errors import Stopped
 from qharbor.launch.options import Launch, read_config, split_options
 from qharbor.runs.settings import build
 
@@ -100,7 +101,7 @@ def finish_sweep(sweep: Any, as_json: bool) -> int:
         print_json(summary)
     else:
         print_fields({key: value for key, value in summary.items() if key != "runs"})
-    return {"completed": 0, "stopped": 3}.get(summary["status"], 1)
+    return {"completed": 0, "stopped": Stopped.exit_status}.get(summary["status"], 1)
 
 
 @with_flags(Launch=Launch)

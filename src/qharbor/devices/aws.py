@@ -76,7 +76,7 @@ def _explain(error: ClientError) -> QharborError:
     said, text = f"AWS refused {error.operation_name} ({code}): {message.rstrip('.')}.", message.lower()
     if code in ("ServiceQuotaExceededException", "ResourceLimitExceeded"):
         refusal = QuotaError(f"{said} Wait for other jobs, choose another --instance, or ask in Service Quotas.")
-        refusal.passing = "concurrent" in text
+        refusal.passing = "concurrent" in text or not ("instance" in text or "ml." in text)
         return refusal
     if code in ("ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException"):
         return InputError(f"{said} The credentials are expired or wrong: sign in again.")

@@ -1,21 +1,20 @@
 """The handle on a cloud job. All that it knows is in the run folder, so it survives the process that launched it."""
 
-import os
 import re
 import time
 from pathlib import Path
 from typing import Any
 
 from qharbor.catalog import JOBS
-from qharbor.devices.aws import client, explained
+from qharbor.devices.aws import client, error_code, explained
 from qharbor.errors import InputError, JobError, QharborError
 from qharbor.launch.fetch import fetch
-from qharbor.launch.handle import ACTIVE, RunHandle
+from qharbor.launch.handle import ACTIVE, RunHandle, cloud_poll_seconds
 from qharbor.launch.services import JobState, service
 from qharbor.launch.staging import claim
 from qharbor.launch.storage import download, objects
 from qharbor.launch.watch import Display
-from qharbor.runs.console import metrics_in
+from qharbor.runs.console import metrics_in, warn
 from qharbor.runs.contract import SETTINGS_CHANNEL
 from qharbor.runs.folder import MANIFEST, SETTINGS, RunFolder, update_manifest
 
@@ -25,12 +24,12 @@ _ARN = re.compile(r"arn:aws[a-z-]*:(?P<service>braket|sagemaker):(?P<region>[a-z
 class CloudRun(RunHandle):
     def __init__(self, folder: RunFolder) -> None:
         super().__init__(folder)
-        self.poll_seconds = float(os.environ.get("QHARBOR_POLL_SECONDS", 5))
+        self.poll_seconds = cloud_poll_seconds()
         self.region = self._cloud["region"]
         self._service = service(self._cloud["service"])
         self._lines: list[str] = []
         self._tokens: dict[str, str] = {}
-        self._shown = 0
+        self._shown, self._log_is_hidden = 0, False
 
     @property
     def _cloud(self) -> dict[str, Any]:
@@ -74,7 +73,7 @@ class CloudRun(RunHandle):
             if job:
                 self._show(display)
                 self.status()
-        except (KeyboardInterrupt, JobError) as error:
+        except (KeyboardInterrupt, QharborError) as error:
             text = (
                 f"The cloud job goes on, and is still billing. To end it: `qharbor jobs cancel {self.path}`. "
                 f"To watch it again: `qharbor jobs wait {self.path}`."
@@ -87,8 +86,18 @@ class CloudRun(RunHandle):
                 display.line(line)
             self._shown = len(self._lines)
 
-    @explained()
     def _read_log(self) -> list[str]:
+        try:
+            return self._lines if self._log_is_hidden else self._read_new_lines()
+        except InputError as error:
+            if not error_code(error).startswith("AccessDenied"):
+                raise
+            warn(f"The job's log is left out. {error}")
+            self._log_is_hidden = True
+            return self._lines
+
+    @explained()
+    def _read_new_lines(self) -> list[str]:
         logs = client("logs", self.region)
         group = {"logGroupName": self._service.LOG_GROUP}
         try:

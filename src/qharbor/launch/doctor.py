@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from qharbor.bench.firings import ACTIVE
+from qharbor.catalog import JOBS
 from qharbor.devices.aws import client, error_code, explained
 from qharbor.devices.specs import DeviceSpec
 from qharbor.errors import InputError, QharborError
@@ -92,13 +94,10 @@ def _device(account: Account, spec: DeviceSpec) -> str:
 def _quotas(account: Account) -> str:
     pages = client("service-quotas", account.region).get_paginator("list_service_quotas").paginate(ServiceCode="braket")
     quotas = {quota["QuotaName"]: quota["Value"] for quota in pages.search("Quotas")}
-    instance = account.launch.instance or "ml.m5.large"
-    if any(f" {instance} " in f"{name} " and not value for name, value in quotas.items()):
-        raise InputError(f"The quota for {instance} is 0. Choose another --instance, or ask in Service Quotas.")
-    active = sum(
-        len(search(account.region, [{"name": "status", "operator": "EQUAL", "values": [state]}]))
-        for state in ("QUEUED", "RUNNING")
-    )
+    for instance in [account.launch.instance] if account.launch.instance else {job.instance for job in JOBS.values()}:
+        if any(f" {instance} " in f"{name} " and not value for name, value in quotas.items()):
+            raise InputError(f"The quota for {instance} is 0. Choose another --instance, or ask in Service Quotas.")
+    active = sum(job["status"] in ACTIVE for job in search(account.region, [], 1_000))
     most = next(
         (value for name, value in quotas.items() if "concurrent" in name.lower() and "job" in name.lower()), None
     )

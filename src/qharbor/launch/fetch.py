@@ -50,9 +50,8 @@ def fetch(folder: RunFolder, job: JobState, log: list[str]) -> None:
                 target = folder.path / file.relative_to(new)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 file.replace(target)
-        earlier = (folder.path / LOG).read_text("utf-8", "replace") if (folder.path / LOG).exists() else ""
         text = "".join(f"{line}\n" for line in log)
-        write_text(folder.path / LOG, earlier.removesuffix(text) + text)
+        write_text(folder.path / LOG, folder.log().removesuffix(text) + text)
         update_manifest(folder.path, **manifest)
         if result and replaces:
             write_results(folder.path, result | {"run_dir": folder.path, "cost": round(ledger.total.cost, 6)})

@@ -1,6 +1,7 @@
 """The handle on a run, the same wherever it runs."""
 
 import html
+import os
 from abc import ABC, abstractmethod
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +14,10 @@ from qharbor.runs.console import warn
 from qharbor.runs.folder import LOG, REPORT, RunFolder, update_manifest
 
 ACTIVE = ("queued", "running")
+
+
+def cloud_poll_seconds() -> float:
+    return float(os.environ.get("QHARBOR_POLL_SECONDS", 5))
 
 
 class RunHandle(ABC):
@@ -75,7 +80,7 @@ class RunHandle(ABC):
         return self.folder.metrics()
 
     def logs(self) -> str:
-        return (self.path / LOG).read_text("utf-8", "replace") if (self.path / LOG).exists() else ""
+        return self.folder.log()
 
     def report(self) -> Path:
         """The path of the run's HTML report, once the job has ended."""

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from qharbor.catalog import find_job
 from qharbor.devices.specs import DeviceSpec, find_device
@@ -19,6 +20,7 @@ from qharbor.launch.watch import Display
 from qharbor.runs.console import FAILURE
 from qharbor.runs.contract import SETTINGS_CHANNEL, Terms, hyperparameters
 from qharbor.runs.folder import CHECKPOINTS, INPUTS, LOG, SETTINGS, RunFolder, is_locked
+from qharbor.runs.settings import s3_uri
 
 # A child ends when the pipe to it closes, so its process must outlive a handle that is dropped.
 _children: list[subprocess.Popen[bytes]] = []
@@ -27,8 +29,9 @@ _children: list[subprocess.Popen[bytes]] = []
 def start_local(folder: RunFolder, launch: Launch, threads: int | None = None) -> "LocalRun":
     spec, inputs = find_device(folder.settings["device"]), folder.path / INPUTS
     terms = Terms(max_cost=launch.max_cost or 0.0, max_seconds=launch.time_limit and 60 * launch.time_limit)
-    write_json(inputs / SETTINGS_CHANNEL / SETTINGS, folder.settings)
-    write_json(inputs / "hyperparameters.json", hyperparameters(folder.settings, terms))
+    settings = folder.settings | _copies_from_s3(folder, launch)
+    write_json(inputs / SETTINGS_CHANNEL / SETTINGS, settings)
+    write_json(inputs / "hyperparameters.json", hyperparameters(settings, terms))
     env = {
         **(_with_credentials(spec, launch, unique_name(folder.job)) if spec.billed else _without_credentials()),
         "AMZN_BRAKET_JOB_NAME": folder.path.name,
@@ -48,6 +51,17 @@ def start_local(folder: RunFolder, launch: Launch, threads: int | None = None) -
         handle.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=env)
     _children[:] = [*(child for child in _children if child.poll() is None), handle.process]
     return handle
+
+
+def _copies_from_s3(folder: RunFolder, launch: Launch) -> dict[str, str]:
+    """For a run that began in the cloud. A local job may have no credentials."""
+    paths = {name: Path(folder.settings.get(name) or "") for name in find_job(folder.job).settings.path_fields()}
+    if not (remote := {name: uri for name, path in paths.items() if (uri := s3_uri(path))}):
+        return {}
+    from qharbor.devices.aws import home_region
+    from qharbor.launch.storage import cached_copy
+
+    return {name: str(cached_copy(uri, launch.region or home_region())) for name, uri in remote.items()}
 
 
 def _without_credentials() -> Mapping[str, str]:

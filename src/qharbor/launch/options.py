@@ -49,6 +49,9 @@ def read_config(path: Path, job: Job) -> dict[str, Any]:
     for name in job.settings.path_fields():
         if isinstance(text := values.get(name), str) and text and not s3_uri(Path(text)):
             values[name] = path.parent / Path(text).expanduser()
+    for name in job.settings.name_or_file:
+        if isinstance(text := values.get(name), str) and (path.parent / text).is_file():
+            values[name] = str(path.parent / text)
     return values
 
 

@@ -15,9 +15,9 @@ from qharbor.launch.bundle import BUNDLE, write_bundle
 from qharbor.launch.options import Launch
 from qharbor.launch.order import Order
 from qharbor.launch.services import service
-from qharbor.launch.spending import Estimate, place
+from qharbor.launch.spending import Estimate, authorise, place
 from qharbor.launch.staging import claim, stage, unique_name
-from qharbor.launch.storage import channel_uri, upload, visible_files
+from qharbor.launch.storage import channel_uri, size_of, upload
 from qharbor.runs.console import warn
 from qharbor.runs.contract import SETTINGS_CHANNEL
 from qharbor.runs.folder import CHECKPOINTS, LEDGER, MANIFEST, SETTINGS, RunFolder, update_manifest
@@ -55,15 +55,15 @@ def draw_up(
             channels[field] = channel_uri(uri, None if offline else account.region)
         else:
             channels[field], uploads[field] = order.input_uri(field), folder.path / text
-    size = sum(file.stat().st_size for path in uploads.values() for file, _ in visible_files(path))
-    return replace(order, channels=channels, input_bytes=max(size, folder.manifest.get("input_bytes", 0))), uploads
+    size = size_of(uploads.values()) + folder.manifest.get("input_bytes", 0)
+    return replace(order, channels=channels, input_bytes=size), uploads
 
 
 def dry_run(settings: JobSettings, **options: Any) -> dict[str, Any]:
     """The validated request that `run` would send, as boto3 takes it. Needs no credentials and no cap."""
-    launch = build(Launch, options)
+    launch = build(Launch, {"on": "braket"} | options)
     if launch.on == "local":
-        raise InputError("--dry-run shows a cloud job's request. Add --on braket, or use `qharbor estimate`.")
+        raise InputError("--dry-run shows a cloud job's request. Use --on braket, or `qharbor estimate`.")
     if not (launch.bucket and launch.role):
         warn(f"At launch, the stack's outputs replace the bucket or role that is shown with the account {NO_ACCOUNT}.")
     stand_ins = {
@@ -71,7 +71,8 @@ def dry_run(settings: JobSettings, **options: Any) -> dict[str, Any]:
         "role": launch.role or f"arn:aws:iam::{NO_ACCOUNT}:role/service-role/AmazonBraketJobsExecutionRole",
     }
     with tempfile.TemporaryDirectory() as scratch, claim(Path(scratch)) as folder:
-        warn(f"Estimate: {stage(settings, launch, folder, offline=True)}")
+        estimate = stage(settings, launch, folder, offline=True)
+        authorise([estimate], estimate.ceiling if launch.max_cost is None else launch.max_cost)
         order, _ = draw_up(RunFolder(folder), launch.model_copy(update=stand_ins), offline=True)
     request = service(launch.on).build_request(order)
     service(launch.on).check(request)
@@ -86,14 +87,14 @@ def write_settings_channel(folder: RunFolder, channel: Path) -> None:
     )
 
 
-def upload_job(folder: RunFolder, launch: Launch) -> None:
+def upload_job(folder: RunFolder, launch: Launch, name: str | None = None) -> None:
     """Upload all that the job reads, and save its request, client token included, in the run folder."""
-    order, uploads = draw_up(folder, launch)
+    order, uploads = draw_up(folder, launch, name=name)
     request = service(launch.on).build_request(order)
     service(launch.on).check(request)
     update_manifest(folder.path, launch=launch.model_dump(), input_bytes=order.input_bytes)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
         write_settings_channel(folder, scratch / SETTINGS_CHANNEL)
         upload_file(write_bundle(order.job, scratch / BUNDLE, on=launch.on), order.bundle_uri, order.region)
         for channel, path in {SETTINGS_CHANNEL: scratch / SETTINGS_CHANNEL, **uploads}.items():
@@ -108,8 +109,11 @@ def create_job(folder: RunFolder) -> None:
     """Send the saved request. However often this is called, there is at most one job."""
     cloud = folder.manifest["cloud"]
     jobs, region = service(cloud["service"]), cloud["region"]
+    unsure = f"The job may exist, and be billing. `qharbor resume {folder.path}` finds it or creates it."
     try:
         arn: str | None = jobs.create(cloud["request"], region)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(unsure) from None
     except QharborError as error:
         # An earlier try may have gone through, with only its reply lost.
         refused = isinstance(error, InputError | QuotaError)
@@ -118,8 +122,6 @@ def create_job(folder: RunFolder) -> None:
             update_manifest(folder.path, cloud=cloud | {"refused": True})
             raise
         if arn is None:
-            raise JobError(
-                f"{error} The job may exist. `qharbor resume {folder.path}` finds it or creates it."
-            ) from error
+            raise JobError(f"{error} {unsure}") from error
     update_manifest(folder.path, cloud=cloud | {"arn": arn, "refused": False})
     warn(f"Created {arn}")

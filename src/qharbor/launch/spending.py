@@ -8,7 +8,7 @@ from typing import Any
 from qharbor.catalog import Job
 from qharbor.devices.specs import DeviceSpec
 from qharbor.devices.work import Work
-from qharbor.errors import InputError
+from qharbor.errors import CapError, InputError
 from qharbor.launch.options import Launch
 from qharbor.runs.console import warn
 
@@ -163,5 +163,5 @@ def divide_cap(estimate: Estimate, cap: float, spent: float) -> tuple[int, float
     wanted = (estimate.limit_seconds or 0) + OVERHEAD_SECONDS
     runtime = math.floor(min(wanted, max(estimate.seconds, spare / per_second), left / per_second) + 1e-6)
     if runtime < OVERHEAD_SECONDS:
-        raise InputError(f"USD {dollars(spent)} of the cap of {cap:,.2f} is spent. Raise --max-cost to go on.")
+        raise CapError(f"USD {dollars(spent)} of the cap of {cap:,.2f} is spent. Raise --max-cost to go on.")
     return runtime, cap - runtime * per_second

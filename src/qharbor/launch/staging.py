@@ -50,37 +50,48 @@ def claim(path: Path) -> Iterator[Path]:
     try:
         yield path.absolute()
     except BaseException:
-        shutil.rmtree(path.resolve())
-        if existed:
-            path.resolve().mkdir()
+        for made in list(path.iterdir()) if existed else [path]:
+            shutil.rmtree(made) if made.is_dir() else made.unlink()
         raise
+
+
+def note_request(settings: JobSettings, launch: Launch, folder: Path) -> None:
+    """Staging can take minutes. With this, a run that is killed during it can be resumed like any other."""
+    paths = {name: path.expanduser().absolute() for name, path in settings.paths().items() if not s3_uri(path)}
+    given = {name: paths.get(name, value) for name, value in settings.given().items()}
+    update_manifest(folder, job=job_of(settings).name, requested={"settings": given, "launch": launch.model_dump()})
 
 
 def stage(settings: JobSettings, launch: Launch, folder: Path, *, offline: bool = False) -> Estimate:
     """Check the job, prepare its inputs, and write its settings and estimate. `offline` makes no call to AWS."""
     job, spec, given = job_of(settings), find_device(settings.device), sorted(settings.model_fields_set)
-    _check_launch(job, spec, launch)
+    check_launch(job, spec, launch)
     spec.check(shots=settings.shots, noise=settings.noise)
     remote = {name: uri for name, path in settings.paths().items() if (uri := s3_uri(path))}
     local = {name: path.expanduser().absolute() for name, path in settings.paths().items() if name not in remote}
     for name, path in local.items():
         if not path.exists():
             raise InputError(f"--{name.replace('_', '-')} {path} does not exist.")
+    remote_bytes = 0
     if not offline and (remote or spec.billed):
         from qharbor.launch.account import Account
-        from qharbor.launch.storage import cached_copy
+        from qharbor.launch.storage import cached_copy, size_of
 
         account = Account.for_launch(launch, spec)
         spec = account.live_device(spec)
         local |= {name: cached_copy(uri, account.region) for name, uri in remote.items()}
+        remote_bytes = size_of(local[name] for name in remote)
     prepared = settings.model_copy(update=local).prepared(folder / INPUTS)
     if offline and remote:
-        warn("Data in S3 is read only at launch, so these figures leave out the job's own work.")
+        warn("A dry run reads no data from S3, so it leaves out the job's own work. `qharbor estimate` counts that.")
     estimate = estimate_work(Work() if offline and remote else job.load("work:work")(prepared), spec, launch, job)
 
     paths = {name: _portable(path, folder) for name, path in prepared.paths().items()}
-    write_json(folder / SETTINGS, prepared.model_dump(mode="json") | paths | (remote if launch.on != "local" else {}))
-    update_manifest(folder, job=job.name, given=given, estimate=asdict(estimate), launch=launch.model_dump())
+    if launch.on != "local":  # What needed no preparing reaches the job straight from S3.
+        paths |= {name: uri for name, uri in remote.items() if offline or prepared.paths().get(name) == local[name]}
+    write_json(folder / SETTINGS, prepared.model_dump(mode="json") | paths)
+    staged = {"estimate": asdict(estimate), "launch": launch.model_dump(), "input_bytes": remote_bytes}
+    update_manifest(folder, job=job.name, given=given, **staged)
     return estimate
 
 
@@ -89,7 +100,7 @@ def _portable(path: Path, folder: Path) -> str:
     return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
 
 
-def _check_launch(job: Job, spec: DeviceSpec, launch: Launch) -> None:
+def check_launch(job: Job, spec: DeviceSpec, launch: Launch) -> None:
     if launch.on == "sagemaker" and spec.billed:
         raise InputError(f"SageMaker runs embedded simulators only. Use --on braket for {spec.name}.")
     if launch.on != "sagemaker" and (launch.spot or launch.instances > 1):

@@ -26,6 +26,10 @@ def visible_files(path: Path) -> Iterator[tuple[Path, str]]:
             yield entry, entry.name
 
 
+def size_of(paths: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for path in paths for file, _ in visible_files(path))
+
+
 def upload(path: Path, prefix: str, region: str) -> None:
     """Copy a file, or a folder's contents, under an S3 prefix that ends in a slash."""
     client("s3", region)  # Made here, since a session is not safe to share between threads.

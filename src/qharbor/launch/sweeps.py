@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from qharbor.catalog import find_job
-from qharbor.errors import InputError, QharborError, QuotaError
+from qharbor.errors import CapError, InputError, QharborError, QuotaError
 from qharbor.files import plain, read_json, write_json
 from qharbor.launch.grid import grid_plan
-from qharbor.launch.handle import ACTIVE, RunHandle
+from qharbor.launch.handle import ACTIVE, RunHandle, cloud_poll_seconds
 from qharbor.launch.options import Launch, split_options
 from qharbor.launch.spending import Confirm, Estimate, authorise
 from qharbor.launch.staging import claim, require_empty, stage
 from qharbor.launch.start import open_run, resume
 from qharbor.launch.watch import Display
 from qharbor.report.compare import compare
-from qharbor.report.html import USAGE, write_page
-from qharbor.runs.folder import LOCK, MANIFEST, REPORT, SWEEP, RunFolder, locked
+from qharbor.report.html import write_page
+from qharbor.runs.folder import LOCK, MANIFEST, REPORT, SWEEP, USAGE, RunFolder, locked
 from qharbor.runs.page import Page
 from qharbor.runs.settings import JobSettings, build
 
@@ -138,6 +138,7 @@ def _run_all(out: Path, launch: Launch, caps: Mapping[str, float], parallel: int
     handles = [open_run(out / name) for name in caps if RunFolder(out / name).status != "completed"]
     active = [handle for handle in handles if handle.status() in ACTIVE]
     waiting = deque(handle.path for handle in handles if handle not in active)
+    told = ""
     with closing(Display()) as display:
         try:
             while waiting or active:
@@ -145,12 +146,16 @@ def _run_all(out: Path, launch: Launch, caps: Mapping[str, float], parallel: int
                     cap = {"max_cost": caps[waiting[0].name]}
                     try:
                         active.append(resume(waiting[0], threads=max(1, cores // parallel), **options | cap))
-                    except QuotaError as error:  # Somebody else's jobs fill the quota.
-                        if not error.passing:
+                    except QuotaError as error:
+                        if not (active or error.passing):  # No job of ours or of anybody else's would free it.
                             raise
+                        if not active and told != (told := str(error)):
+                            display.note(f"{error} The sweep waits, and tries again.")
                         break
+                    except CapError as error:
+                        display.note(f"{waiting[0].name}: {error}")
                     waiting.popleft()
-                time.sleep(handles[0].poll_seconds if not active else active[0].poll_seconds)
+                time.sleep(RunHandle.poll_seconds if launch.on == "local" else cloud_poll_seconds())
                 for handle in [handle for handle in active if handle.status() not in ACTIVE]:
                     active.remove(handle)
                     _collect(handle, display)

@@ -6,7 +6,7 @@ import numpy as np
 
 from qharbor.errors import InputError
 
-MAX_NODES = 1_000_000
+MAX_NODES = 5_000_000  # as many as the longest table can name
 _SYMMETRY_TOLERANCE = 1e-5  # of the largest weight: a product of float32 features is only that symmetric
 
 

@@ -1,6 +1,5 @@
 """The `maxcut` job: read a graph, cut it, run the controls, and leave `cut.csv` and the page."""
 
-import re
 from typing import Any
 
 from qharbor.devices.device import Device
@@ -20,9 +19,7 @@ def run(settings: MaxCut, run: Run, device: Device) -> dict[str, Any]:
     run.record_data(fingerprint(*graph))
     search = Search(graph, settings, device, settings.seed)
     run.train(search, search.steps, "Cutting")
-    # As text, a negative number would be guarded like a formula.
-    names = (int(name) if re.fullmatch(r"-[1-9][0-9]{0,17}", name) else name for name in file.names)
-    write_csv(run.dir / "cut.csv", ["node", "side"], zip(names, search.sides.tolist(), strict=True))
+    write_csv(run.dir / "cut.csv", ["node", "side"], zip(file.names, search.sides.tolist(), strict=True))
 
     curves: Curves = {settings.solver: run.metrics}
     if settings.solver == "qaoa" and settings.controls and not run.stopped:

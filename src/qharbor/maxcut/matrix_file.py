@@ -2,17 +2,13 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
 from qharbor.errors import InputError
 from qharbor.maxcut.graph import Graph, as_graph, asymmetry
-from qharbor.tables import Row, Sheet, simplify
-
-Cell = tuple[Row, int]
+from qharbor.tables import Row, Sheet, folded, simplify
 
 NOT_A_NUMBER = {"nan", "inf", "infinity", "na", "null", "none", "div0"}
 
@@ -26,21 +22,6 @@ class _Layout(NamedTuple):
     labelled: bool = False
     """Whether the same names head the columns and the rows, which no edge list does."""
     numbered_header: bool = False
-
-
-def folded(name: str) -> str:
-    """A name without its letter case, and with one spelling for each accent."""
-    return normalize("NFKC", name).casefold()
-
-
-def numbers(sheet: Sheet, cells: list[Cell]) -> np.ndarray:
-    """Many cells as `Sheet.number` reads them; where all are in Python's own notation, ten times as fast."""
-    texts = [row.cell(column) for row, column in cells]
-    with suppress(ValueError):
-        values = np.array(texts, dtype=float)
-        if sheet.separator != ";" and np.isfinite(values).all():
-            return values
-    return np.array([sheet.number(*cell) for cell in cells])
 
 
 def find_matrix(sheet: Sheet, rows: list[Row], *, certain: bool) -> tuple[Graph, list[str]] | None:
@@ -118,8 +99,8 @@ def _read(sheet: Sheet, layout: _Layout) -> Graph:
     if not first and (given != given.T).any() and len({row.cell(u) for u, row in enumerate(rows)}) > 1:
         raise InputError(f"{sheet.path} has empty cells, and may be a triangle without its diagonal. Write that as 0.")
     matrix = np.zeros((size, size))
-    cells = [(row, first + v) for u, row in enumerate(rows) for v in np.flatnonzero(given[u]).tolist()]
-    matrix[given] = numbers(sheet, cells)
+    for u, row in enumerate(rows):
+        matrix[u, given[u]] = sheet.numbers([row], (first + np.flatnonzero(given[u])).tolist())
     matrix = np.where(given, matrix, matrix.T)
     if place := asymmetry(matrix):
         u, v = place

@@ -7,8 +7,6 @@ from qharbor.devices.work import Batch
 from qharbor.errors import InputError
 from qharbor.maxcut.settings import Method
 
-__all__ = ["Method", "Plan", "batches", "plan"]
-
 EXACT_NODES = 32
 ADAGRAD_STEPS = 15
 # After the first round, a round frees this share of the nodes: the others are too firmly placed to be worth a qubit.
@@ -47,9 +45,9 @@ def plan(nodes: int, method: Method, spec: DeviceSpec) -> Plan:
 
 def batches(nodes: int, method: Method, spec: DeviceSpec) -> list[Batch]:
     """Exactly the calls that one solve makes to the device."""
+    shape = plan(nodes, method, spec)
     if method.solver != "qaoa":
         return []
-    shape = plan(nodes, method, spec)
     calls = [Batch(count, method.shots, qubits) for count, qubits in shape.levels]
     if shape.rounds:
         calls.append(Batch(shape.groups(0), method.shots, shape.size))

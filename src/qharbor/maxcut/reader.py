@@ -9,13 +9,12 @@ from qharbor.maxcut.edge_file import (
     COMMENT,
     GraphFile,
     assemble,
-    check_width,
     plain_list,
     under_known_header,
     with_networkx_weight,
 )
 from qharbor.maxcut.graph import check_nodes
-from qharbor.maxcut.matrix_file import find_matrix, numbers
+from qharbor.maxcut.matrix_file import find_matrix
 from qharbor.tables import Row, Sheet, read_sheet
 
 MAX_BYTES = 128 * 2**20
@@ -69,10 +68,11 @@ def _gset(sheet: Sheet, rows: list[Row], *, certain: bool) -> GraphFile | None:
             f"read as the graph's size, this announces {edges:,} edges, but {len(body):,} follow. "
             "Get the whole file or correct the count; if the line is an edge, give it a weight.",
         )
-    check_width(sheet, body, 2 + weighted)
-    ends = numbers(sheet, [(row, column) for row in body for column in (0, 1)]).reshape(-1, 2)
+    sheet.check_widths(body, 2 + weighted, 2 + weighted)
+    ends = sheet.numbers(body, (0, 1))
     base = 0 if edges and ends.min() == 0 and ends.max() < nodes else 1
     for at in np.flatnonzero(((ends < base) | (ends >= base + nodes) | (ends % 1 != 0)).any(axis=1))[:1]:
         raise sheet.error(body[at], f"nodes must be whole numbers from 1 to {nodes:,}, as line {size.line} announces.")
     names = [str(node + base) for node in range(nodes)]
-    return assemble(sheet, names, ends - base, [(row, 2) for row in body] * weighted, "Read as a Gset file.")
+    weights = sheet.numbers(body, [2]).ravel() if weighted else np.ones(edges)
+    return assemble(names, ends - base, weights, "Read as a Gset file.")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from qharbor.devices.device import Device
-from qharbor.devices.work import Work
+from qharbor.devices.specs import DeviceSpec
+from qharbor.devices.work import Batch, Work
 from qharbor.errors import InputError
 from qharbor.maxcut import classical, post
 from qharbor.maxcut.exact import spins_of
@@ -22,6 +23,15 @@ _HOTTEST = 0.4
 """The first temperature, in units of a node's median gain: about where random graphs freeze."""
 
 
+def checked_calls(nodes: int, method: Method, spec: DeviceSpec) -> list[Batch]:
+    """A solve's calls to the device, if they fit it and this machine's memory."""
+    calls, deep = batches(nodes, method, spec), method.layers > 1 and method.angles == "simulator"
+    Work(calls).check(spec)
+    if calls and (spec.fast or deep):
+        check_memory(min(nodes, method.sample_size), copies=1 + deep)
+    return calls
+
+
 class Search:
     """Step 0 splits and merges; each later step is a block of rounds, with randomness of its own."""
 
@@ -30,11 +40,7 @@ class Search:
         if not all(isinstance(part, int) and part >= 0 for part in self.seed):
             raise InputError(f"The seed must be a whole number, 0 or more, or a list of such; it is {seed!r}.")
         self.plan = plan(graph.nodes, method, device.spec)
-        self.calls = batches(graph.nodes, method, device.spec)
-        Work(self.calls).check(device.spec)
-        deep = method.layers > 1 and method.angles == "simulator"
-        if self.calls and (device.spec.fast or deep):
-            check_memory(self.plan.size, copies=1 + deep)
+        self.calls = checked_calls(graph.nodes, method, device.spec)
         self.sampler = sampler_for(method, device)
         self.steps = 1 + min(self.plan.rounds, _STEPS)
         self.spins, self.best = np.ones(graph.nodes), np.ones(graph.nodes)

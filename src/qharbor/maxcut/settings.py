@@ -14,6 +14,11 @@ ROUNDS = 1000
 Solver = Literal["qaoa", "exact", "anneal", "gw", "random"]
 
 
+def fitting_size(wanted: int, spec: DeviceSpec) -> int:
+    """A default sample size. A density matrix of 8 qubits is as large as a state of 16."""
+    return min(wanted, SAMPLE_SIZE // 2 if spec.noisy else spec.qubits)
+
+
 class Method(Options):
     """The choices that `solve` and the job share."""
 
@@ -77,6 +82,4 @@ class MaxCut(Method, JobSettings):
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        spec = find_device(given.get("device", "fast"))
-        # A density matrix of 8 qubits is as large as a state of 16.
-        return {"sample_size": SAMPLE_SIZE // 2 if spec.noisy else min(SAMPLE_SIZE, spec.qubits)}
+        return {"sample_size": fitting_size(SAMPLE_SIZE, find_device(given.get("device", "fast")))}

@@ -14,13 +14,7 @@ REAL_STYLE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 
 _TRIANGLES_SHOWN = 3_000
 
 
-def show_run(
-    page: Page,
-    scores: Mapping[str, Mapping[str, float]],
-    epochs: Sequence[Mapping[str, float]],
-    graphs: np.ndarray,
-    data: Dataset,
-) -> None:
+def show_scores(page: Page, scores: Mapping[str, Mapping[str, float]]) -> None:
     page.table(
         "scores",
         [{"graphs": name, **row} for name, row in scores.items()],
@@ -28,6 +22,9 @@ def show_run(
         "classifier's accuracy at telling generated from real, where 0.5 is perfect. Nearest is the median distance "
         "to a training graph: far below the real graphs' own, it means memorising.",
     )
+
+
+def draw_run(page: Page, epochs: Sequence[Mapping[str, float]], graphs: np.ndarray, data: Dataset) -> None:
     if epochs:
         _curves(page, epochs, float(data.fresh.std()))
     _distributions(page, graphs, data.fresh)

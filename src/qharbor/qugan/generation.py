@@ -20,7 +20,7 @@ from qharbor.runs.console import warn
 from qharbor.runs.folder import RunFolder
 from qharbor.runs.settings import build
 
-QPU_SHOTS = 1_000
+SAMPLING_SHOTS = 1_000
 _FAST_BLOCK, _DEVICE_BLOCK = 16_384, 200
 _TRIAL_GRAPHS = 2_000
 _LEAST_VALID = 0.01
@@ -35,13 +35,15 @@ class Sampler:
         self.kept = self.discarded = 0
         self.stopped: str | None = None
         """Why there are fewer graphs than were asked for, if there are."""
-        self._shots = options.shots or (None if self._spec.analytic else QPU_SHOTS)
+        self._shots = options.shots or (None if self._spec.analytic else SAMPLING_SHOTS)
         if options.units == "nmi" and "lengths" not in self.model.arrays:
             raise InputError(f"{run} was trained on graphs that sum to 1, so it knows no lengths. Drop --units nmi.")
+        if options.units == "nmi" and folder.settings["data"]:
+            warn(f"If {folder.settings['data']} held graphs and not ports, lengths are in its unit, whatever that was.")
         if not isinstance(self.model.blueprint, CircuitBlueprint) and (self._spec.slow or self._shots):
             raise InputError(f"{run} is a classical model, and runs no circuits. Drop --device and --shots.")
         if folder.result().get("collapsed"):
-            warn(f"{run} collapsed in training: its graphs are all but the same.")
+            warn(f"{run} collapsed in training: its graphs hardly vary.")
         self._valid_share = 1.0 if options.raw else self._simulated_valid_share()
         if self._valid_share < _LEAST_VALID:
             raise InputError(f"Under {_LEAST_VALID:.0%} of the graphs of {run} are valid. Train again, or use --raw.")

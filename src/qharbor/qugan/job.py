@@ -11,7 +11,7 @@ from qharbor.files import fingerprint
 from qharbor.qugan import metrics
 from qharbor.qugan.blueprints import Blueprint, CircuitBlueprint
 from qharbor.qugan.choice import blueprint_for
-from qharbor.qugan.figures import show_run
+from qharbor.qugan.figures import draw_run, show_scores
 from qharbor.qugan.generators import Generator, build_generator
 from qharbor.qugan.model import Model, length_table
 from qharbor.qugan.settings import QuGAN
@@ -54,8 +54,10 @@ def run(settings: QuGAN, run: Run, device: Device) -> dict[str, Any]:
     }
     baseline = metrics.quick_scores(metrics.kde_baseline(data.training, FRESH_GRAPHS, rng), data.fresh)
     if result["collapsed"]:
-        run.say("The generator has collapsed: its graphs are all but the same. Try another seed, or lower rates.")
-    show_run(run.page, compared | {"fresh real": real, "independent edges (KDE)": baseline}, run.metrics, graphs, data)
+        run.say("The generator has collapsed: its graphs hardly vary. Try another seed, or lower rates.")
+    show_scores(run.page, compared | {"fresh real": real, "independent edges (KDE)": baseline})
+    if settings.figures:
+        draw_run(run.page, run.metrics, graphs, data)
     return {
         "parameters": trainer.generator.parameters,
         **result,

@@ -9,7 +9,8 @@ C2ST_GRAPHS = 5_000
 _NEAREST_QUERIES = 2_000
 _BINS = 50
 # A generator whose graphs differ from one another by less than this share of what real ones do has collapsed.
-COLLAPSED_BELOW = 0.1
+# The paper's circuits have about 0.25 before training, where every graph is valid, and some seeds fall back to that.
+COLLAPSED_BELOW = 0.4
 
 
 def wasserstein(graphs: np.ndarray, real: np.ndarray) -> float:

@@ -32,6 +32,8 @@ def generator(source: Any = "tuned", **settings: Any) -> Layer:
         settings |= {"preset": source}
     elif not Path(folder := getattr(source, "path", source)).exists():
         raise InputError(f"{source} is neither a run nor a preset. The presets are {', '.join(get_args(Preset))}.")
+    elif settings:
+        raise InputError(f"A trained generator keeps its run's settings. Drop {', '.join(settings)}.")
     else:
         model = Model.load(RunFolder.for_use(folder, "qugan").path)
         trained = build_generator(model.blueprint)

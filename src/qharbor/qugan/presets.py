@@ -27,7 +27,7 @@ PAPER_CIRCUITS = {
 PAPER_PRESETS = (*PAPER_CIRCUITS, "paper-classical")
 CLASSICAL_PRESETS = ("classical", "paper-classical")
 WEIGHTS_PER_ARC = 3
-QPU_SHOTS = 200
+TRAINING_SHOTS = 200
 
 _PAPER = {
     "epochs": 1_000,
@@ -62,5 +62,5 @@ def preset_defaults(given: Mapping[str, Any], spec: DeviceSpec) -> dict[str, Any
         if preset not in PAPER_PRESETS and not given.get("init"):
             values |= {"generator_rate": 0.01, "discriminator_rate": 0.01}
     if not spec.analytic:
-        values["shots"] = max(QPU_SHOTS, spec.shot_range[0])
+        values["shots"] = max(TRAINING_SHOTS, spec.shot_range[0])
     return values

@@ -31,7 +31,7 @@ class Study(Options):
                 models |= {f"{preset}-{size}": {"preset": preset, "parameters": size, **budget} for size in _SIZES}
             models["unentangled"] = {"preset": "tuned", "parameters": _SIZES[-1], "entangle": False, **budget}
         return {
-            f"{name}-seed-{seed}": build(QuGAN, values | {"seed": seed})
+            f"{name}-seed-{seed}": build(QuGAN, values | {"seed": seed, "figures": False})
             for name, values in models.items()
             for seed in range(self.seeds)
         }

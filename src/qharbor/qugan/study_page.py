@@ -11,7 +11,7 @@ from qharbor.qugan.model import Model
 from qharbor.routes.datasets import load_dataset
 from qharbor.routes.options import RouteOptions
 from qharbor.runs.folder import RunFolder
-from qharbor.runs.page import Page
+from qharbor.runs.page import Page, median_and_range
 
 Models = Mapping[str, Sequence[RunFolder]]
 
@@ -43,7 +43,7 @@ def show_paper(page: Page, models: Models) -> None:
         "paper",
         rows,
         "The paper's figures beside ours: the median over seeds, with the lowest and the highest. A collapsed seed "
-        "makes all but one graph, which may well be valid; it is counted, and stays in the figures.",
+        "makes graphs that hardly vary, and may well be valid; it is counted, and stays in the figures.",
     )
     curves = {name: [run.metrics() for run in runs] for name, runs in models.items()}
     for metric, title, reference in (
@@ -117,8 +117,7 @@ def _summary(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _spread(values: Sequence[float], form: str) -> str:
-    low, middle, high = (format(value, form) for value in np.percentile(values, (0, 50, 100)))
-    return middle if low == high else f"{middle} ({low} to {high})"
+    return median_and_range(values, lambda value: format(value, form))
 
 
 def _panels(figure: Any, models: Models, ylabel: str, xlabel: str) -> list[tuple[Any, str]]:

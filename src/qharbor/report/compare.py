@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qharbor.runs.folder import RunFolder
-from qharbor.runs.page import COLOURS, Page, literal, show
+from qharbor.runs.page import COLOURS, Page, literal, median_and_range, show
 
 Groups = dict[str, list[RunFolder]]
 
@@ -57,8 +57,7 @@ def _summary(runs: Sequence[RunFolder], keys: Sequence[str]) -> dict[str, Any]:
     summary: dict[str, Any] = {}
     for key in keys:
         if values := [result[key] for result in results if isinstance(result.get(key), int | float)]:
-            low, high = min(values), max(values)
-            summary[key] = low if low == high else f"{show(float(np.median(values)))} ({show(low)} to {show(high)})"
+            summary[key] = values[0] if len(set(values)) == 1 else median_and_range(values, show)
     return summary
 
 

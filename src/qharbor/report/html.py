@@ -8,10 +8,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from qharbor.files import read_json, write_text
-from qharbor.runs.folder import REPORT, RunFolder
+from qharbor.runs.folder import REPORT, USAGE, RunFolder
 from qharbor.runs.page import PAGE, show
-
-USAGE = ("seconds", "circuits", "tasks", "shots", "cost")
 
 
 def page_blocks(folder: Path) -> list[dict[str, Any]]:

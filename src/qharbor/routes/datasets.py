@@ -9,10 +9,10 @@ import numpy as np
 from qharbor.errors import InputError
 from qharbor.routes.edges import normalised, port_count
 from qharbor.routes.export import check_destination, export
-from qharbor.routes.graph_files import read_graphs
+from qharbor.routes.graph_files import edge_header, read_graphs
 from qharbor.routes.options import Output, RouteOptions
 from qharbor.routes.pool import PortPool
-from qharbor.routes.ports import in_countries, listed_ports, read_ports
+from qharbor.routes.ports import MAX_PORT_ROWS, in_countries, listed_ports, read_ports
 from qharbor.tables import Sheet, read_sheet
 
 MAX_DATA_BYTES = 96 * 2**20
@@ -38,8 +38,9 @@ def open_source(options: RouteOptions) -> PortPool | np.ndarray:
     """The ports that the options select, or the graphs (rows, edges) that their file holds."""
     ports = list(listed_ports())
     if options.data:
-        sheet = read_sheet(options.data, max_bytes=MAX_DATA_BYTES)
-        if (graphs := read_graphs(sheet)) is not None:
+        sheet = read_sheet(options.data, max_bytes=MAX_DATA_BYTES, first=MAX_PORT_ROWS + 1)
+        if header := edge_header(sheet):
+            graphs = read_graphs(read_sheet(options.data) if len(sheet.rows) > MAX_PORT_ROWS else sheet, header)
             _check_own_graphs(graphs, sheet, options)
             return graphs
         ports = read_ports(sheet)

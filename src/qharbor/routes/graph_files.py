@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,25 +20,20 @@ _DECIMALS = 9
 _FOUR_DIGITS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")).astype(np.uint8).view(np.uint32)
 
 
-def read_graphs(sheet: Sheet) -> np.ndarray | None:
-    """The graphs (rows, edges) of a table in its own units, or None if it has no columns of edges."""
-    header = next((row for row in sheet.rows[:50] if any(map(_EDGE.fullmatch, row.cells))), None)
-    if header is None:
-        return None
+def edge_header(sheet: Sheet) -> Row | None:
+    """The row that names columns of edges, if the table holds graphs."""
+    return next((row for row in sheet.rows[:50] if any(map(_EDGE.fullmatch, row.cells))), None)
+
+
+def read_graphs(sheet: Sheet, header: Row) -> np.ndarray:
+    """The graphs (rows, edges) of a table, in its own units."""
     columns = _edge_columns(sheet, header)
     rows = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
-    check_widths(sheet, header, rows)
-    graphs = _numbers(sheet, rows, columns)
+    sheet.check_widths(rows, len(header.cells))
+    graphs = sheet.numbers(rows, columns)
     if len(bad := np.flatnonzero((graphs < 0).any(axis=1) | ~graphs.any(axis=1) | (graphs > 1e100).any(axis=1))):
         raise sheet.error(rows[bad[0]], "edges are distances: none negative or above 1e100, and not all zero.")
     return graphs
-
-
-def check_widths(sheet: Sheet, header: Row, rows: list[Row]) -> None:
-    """Decimal commas in a comma-separated file shift every cell, and would be read as other numbers."""
-    if wide := next((row for row in rows if len(row.cells) > len(header.cells)), None):
-        counts = f"{len(wide.cells)} cells stand under a header of {len(header.cells)}"
-        raise sheet.error(wide, f"{counts}. Name every column, and use decimal points or another separator.")
 
 
 def _edge_columns(sheet: Sheet, header: Row) -> list[int]:
@@ -54,15 +48,6 @@ def _edge_columns(sheet: Sheet, header: Row) -> list[int]:
         if pair not in columns:
             raise sheet.error(header, f"the column {name} is missing. Ports count from 0, and every pair needs one.")
     return [columns[pair] for pair in port_pairs(ports)]
-
-
-def _numbers(sheet: Sheet, rows: list[Row], columns: list[int]) -> np.ndarray:
-    if sheet.separator == ",":
-        with suppress(ValueError, IndexError):  # the slow way names the cell, or reads it as a spreadsheet saved it
-            graphs = np.array([[row.cells[column] for column in columns] for row in rows], float)
-            if np.isfinite(graphs).all():
-                return graphs.reshape(-1, len(columns))
-    return np.array([[sheet.number(row, column) for column in columns] for row in rows])
 
 
 def write_graphs(path: Path, blocks: Iterable[np.ndarray], ports: int) -> None:

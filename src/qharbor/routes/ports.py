@@ -1,6 +1,7 @@
 """Which ports graphs are drawn from: searoute's list, some of its countries, or the rows of a user's file."""
 
 import difflib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -11,7 +12,6 @@ import numpy as np
 import searoute
 
 from qharbor.errors import InputError
-from qharbor.routes.graph_files import check_widths
 from qharbor.routes.network import great_circle_nmi, network
 from qharbor.tables import Row, Sheet, simplify
 
@@ -19,12 +19,13 @@ MAX_PORT_ROWS = 20_000
 FARTHEST_FROM_A_LANE_NMI = 300
 _AT_A_PORT_NMI = 25
 _COLUMNS = {
-    "lat": ["latitude", "lat", "latitude deg", "lat deg", "y"],
-    "lon": ["longitude", "lon", "lng", "long", "longitude deg", "lon deg", "x"],
+    "lat": ["latitude", "lat", "latitude deg", "lat deg", "latitude n", "lat n", "y"],
+    "lon": ["longitude", "lon", "lng", "long", "longitude deg", "lon deg", "longitude e", "lon e", "x"],
     "code": ["un locode", "locode", "port code", "code"],
     "name": ["port name", "name", "port", "ports", "harbour", "harbor", "city"],
     "country": ["country", "country name", "country code", "cty"],
 }
+_COORDINATE = re.compile(r"(lat|lon|lng|long|latitude|longitude)(?![a-z])", re.IGNORECASE)
 _COUNTRY_ALIASES = {"uk": "gb", "usa": "us", "uae": "ae", "unitedstatesofamerica": "us", "turkiye": "tr"}
 
 
@@ -67,10 +68,13 @@ def read_ports(sheet: Sheet) -> list[Port]:
         raise InputError(f"{sheet.path} has more than {MAX_PORT_ROWS:,} rows of ports. Keep those that matter.")
     columns, rows = _header(sheet)
     if "lat" in columns and "lon" in columns:
-        check_widths(sheet, sheet.rows[sheet.rows.index(rows[0]) - 1], rows)
+        sheet.check_widths(rows, len(_row_above(sheet, rows).cells))
         ports = [_located(sheet, row, columns) for row in rows]
         _check_positions(sheet, rows, ports)
     else:
+        header = _row_above(sheet, rows)
+        if rows != sheet.rows and (unread := [cell for cell in header.cells if _COORDINATE.match(cell)]):
+            raise sheet.error(header, f"{unread[0]!r} would go unread. Head the columns `latitude` and `longitude`.")
         ports = [_looked_up(sheet, row, columns) for row in rows]
     return list(dict.fromkeys(ports))
 
@@ -79,7 +83,11 @@ def _header(sheet: Sheet) -> tuple[dict[str, int], list[Row]]:
     # A title such as "Ports" looks like a header too, so the best-informed header wins.
     found = [sheet.find_header(_COLUMNS, required) for required in (("lat", "lon"), ("code",), ("name", "country"))]
     columns, rows = next(filter(None, found), None) or sheet.find_header(_COLUMNS, ("name",)) or ({}, [])
-    if rows and (below := Sheet(sheet.path, sheet.separator, rows[:1]).find_header(_COLUMNS, ("name",))):
+    if (
+        rows
+        and len(_row_above(sheet, rows).cells) == 1
+        and (below := Sheet(sheet.path, sheet.separator, rows[:1]).find_header(_COLUMNS, ("name",)))
+    ):
         columns, rows = below[0], rows[1:]
     if rows:
         return columns, rows
@@ -89,6 +97,10 @@ def _header(sheet: Sheet) -> tuple[dict[str, int], list[Row]]:
         f"{sheet.path} holds neither ports nor graphs. Ports need a header with `name`, `code`, or `latitude` and "
         "`longitude`, and rows below it; graphs need one with `d_0_1`, `d_0_2` and so on."
     )
+
+
+def _row_above(sheet: Sheet, rows: list[Row]) -> Row:
+    return sheet.rows[sheet.rows.index(rows[0]) - 1]
 
 
 def _located(sheet: Sheet, row: Row, columns: dict[str, int]) -> Port:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from qharbor.catalog import find_job
 from qharbor.errors import InputError
 from qharbor.files import read_json, write_json, write_text
 from qharbor.runs.console import metrics_in, warn
@@ -23,6 +24,8 @@ INPUTS = "inputs"
 CHECKPOINTS = "checkpoints"
 LEDGER = "ledger.jsonl"
 SWEEP = "sweep.json"
+USAGE = ("seconds", "circuits", "tasks", "shots", "cost")
+"""The keys that every result has, beside `run_dir` and `status`."""
 
 
 @contextmanager
@@ -73,7 +76,9 @@ class RunFolder:
         if not (self.path / MANIFEST).is_file():
             cause = f"it has no {MANIFEST}" if self.path.exists() else "it does not exist"
             raise InputError(f"{path} is not a run folder: {cause}.")
-        if (found := self.manifest["format"]) > FORMAT:
+        if not isinstance(self.manifest, dict) or not isinstance(found := self.manifest.get("format"), int):
+            raise InputError(f"{path} is not a run folder: its {MANIFEST} is not qharbor's.")
+        if found > FORMAT:
             raise InputError(f"{path} has format {found}, and this qharbor reads up to {FORMAT}. Upgrade qharbor.")
 
     @classmethod
@@ -115,8 +120,16 @@ class RunFolder:
         """One row for each step, with its number as `step`. Until the run ends, the rows that its log shows."""
         if (self.path / METRICS_FILE).exists():
             return [json.loads(line) for line in (self.path / METRICS_FILE).read_bytes().splitlines()]
-        log = (self.path / LOG).read_text("utf-8", "replace") if (self.path / LOG).exists() else ""
-        return metrics_in(log.splitlines())
+        return metrics_in(self.log().splitlines())
+
+    def log(self) -> str:
+        return (self.path / LOG).read_text("utf-8", "replace") if (self.path / LOG).exists() else ""
+
+    def sources(self) -> list[Path]:
+        """The files that the run read, and those that make up its model and its record."""
+        given = [self.settings.get(name) for name in find_job(self.job).settings.path_fields()]
+        own = [*self.path.glob("*.json*"), *self.path.glob("*.safetensors"), self.path / LOG]
+        return own + [self.path / text for text in given if text]
 
     def read(self, name: str) -> Any:
         """One of the folder's JSON files."""

@@ -1,8 +1,9 @@
 """What a job has to show: text, tables and figures, kept as plain files that the report lays out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from qharbor.files import atomic, plain, write_json
@@ -69,6 +70,11 @@ class Page:
 
     def save(self) -> None:
         write_json(self.folder / PAGE, self.blocks)
+
+
+def median_and_range(values: Sequence[float], form: Callable[[float], str]) -> str:
+    low, high = form(min(values)), form(max(values))
+    return low if low == high else f"{form(median(values))} ({low} to {high})"
 
 
 def show(value: Any) -> str:

@@ -19,6 +19,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from qharbor.errors import InputError
+from qharbor.tables import read_toml
 
 
 def _check_path(value: Any) -> Any:
@@ -48,6 +49,9 @@ class JobSettings(Options):
     """The result's keys that summaries and comparisons show."""
     curves: ClassVar[tuple[str, ...]] = ()
     """The metrics that comparisons plot."""
+
+    name_or_file: ClassVar[tuple[str, ...]] = ()
+    """The fields that hold a built-in name or a file's path."""
 
     seed: int = Field(0, ge=0, lt=2**32, description="Seed of every random choice.")
     device: str = Field(
@@ -134,6 +138,15 @@ def build(model: type[Model], values: Mapping[str, Any]) -> Model:
             name = str(item["loc"][0]) if item["loc"] else ""
             problems.setdefault(name, _describe(model, name, item))
         raise InputError(" ".join(problems.values())) from None
+
+
+def read_options(model: type[Model], path: Path) -> Model:
+    """A TOML file whose keys are no flags."""
+    values = read_toml(path)
+    try:
+        return build(model, values)
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).replace('--', '')}") from None
 
 
 def _describe(model: type[BaseModel], name: str, item: Mapping[str, Any]) -> str:

@@ -12,7 +12,7 @@ from statistics import median_low
 from qharbor.errors import InputError
 from qharbor.files import fingerprint
 from qharbor.swav.labels import NO_LABEL_WORDS, fold, folder_labels, read_label_file, sound_classes, spell_alike
-from qharbor.swav.pixels import grid, read_size
+from qharbor.swav.pixels import WHITE, grid, read_size, white_level
 from qharbor.swav.settings import SwAV
 from qharbor.swav.sources import Source, Unreadable
 
@@ -42,6 +42,7 @@ class Dataset:
     """The training images and then the held-out ones, each in the order of their digests."""
     sound: set[str] = field(default_factory=set)
     tile: int = DEFAULT_TILE
+    white: int = WHITE
     given_test: bool = False
     """Whether the user chose the held-out images."""
     duplicates: int = 0
@@ -67,7 +68,7 @@ class Dataset:
 
 
 def read_dataset(settings: SwAV) -> Dataset:
-    """Lists, labels and splits the images. Reads their headers, and decodes none."""
+    """Lists, labels and splits the images. Hashes every file, and decodes only a few deep ones."""
     dataset = Dataset()
     files = _labelled_files(settings, dataset)
     dataset.given_test = any(file.held_out for file in files)
@@ -86,6 +87,7 @@ def read_dataset(settings: SwAV) -> Dataset:
     if settings.thin_defects is not None:
         _thin_defects(dataset, settings.thin_defects, settings.seed)
     dataset.check_size()
+    dataset.white = white_level(photo.read() for photo in dataset.photos[:64] if not photo.held_out)
     return dataset
 
 
@@ -94,7 +96,9 @@ def _thin_defects(dataset: Dataset, share: float, seed: int) -> None:
     defects = [photo for photo in train if photo.label and photo.label not in dataset.sound]
     if not defects:
         raise InputError("Thinning out the defects needs their labels. Name their class with --defect.")
-    dropped = {photo.digest for photo in defects[round((len(train) - len(defects)) * share / (1 - share)) :]}
+    others = [photo for photo in train if not photo.label or photo.label in dataset.sound]
+    surplus = defects[round(len(others) * share / (1 - share)) :] or others[round(len(defects) * (1 - share) / share) :]
+    dropped = {photo.digest for photo in surplus}
     dataset.photos = [photo for photo in dataset.photos if photo.digest not in dropped]
 
 
@@ -131,19 +135,22 @@ def _labelled_files(settings: SwAV, dataset: Dataset) -> list[Photo]:
 
 
 def _list(path: Path, dataset: Dataset, *, held_out: bool) -> tuple[list[Photo], list[list[str]]]:
-    """The files, and the folders above each one without any `train` or `test` folder and what wraps that."""
+    """The files, and the folders above each one without its `train` or `test` folder, which may be at any depth."""
     source = Source(path, limit=MAX_IMAGES)
     above = {name: name.split("/")[:-1] for name in source.names}
-    depth = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*above.values(), strict=False)))
-    tops = {name: fold(parts[depth]) if len(parts) > depth else "" for name, parts in above.items()}
-    if TRAIN_FOLDERS.isdisjoint(tops.values()):
-        return [Photo(source, name, held_out) for name in above], list(above.values())
-    # What lies beside the two is often masks or figures.
-    used = [name for name, top in tops.items() if top in TRAIN_FOLDERS | TEST_FOLDERS | NO_LABEL_WORDS]
-    if len(used) < len(above):
-        dataset.notes.append(f"{len(above) - len(used):,} images outside train, test and unlabelled are left out.")
-    files = [Photo(source, name, held_out or tops[name] in TEST_FOLDERS) for name in used]
-    return files, [[] if tops[name] in NO_LABEL_WORDS else above[name][depth + 1 :] for name in used]
+    shared = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*above.values(), strict=False)))
+    sides: dict[str, str] = {}
+    for name, parts in above.items():
+        if side := next((part for part in parts[shared:] if fold(part) in TRAIN_FOLDERS | TEST_FOLDERS), None):
+            sides[name] = fold(parts.pop(parts.index(side, shared)))
+    tested = {name for name, side in sides.items() if side in TEST_FOLDERS}
+    if len(tested) < len(sides):  # What lies beside train and test is often masks or figures.
+        used = [name for name in above if name in sides or NO_LABEL_WORDS & set(map(fold, above[name]))]
+        if len(used) < len(above):
+            dataset.notes.append(f"{len(above) - len(used):,} images outside train, test and unlabelled are left out.")
+        above = {name: above[name] for name in used}
+    files = [Photo(source, name, held_out or (name in tested and len(tested) < len(above))) for name in above]
+    return files, list(above.values())
 
 
 def _distinct(files: list[Photo], dataset: Dataset) -> list[Photo]:

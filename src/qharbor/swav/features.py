@@ -64,7 +64,7 @@ class Scanner:
     def frozen(self, crops: Crops, part: slice = slice(None)) -> Described:
         """Features from the files, or from the cache. Several processes can fill the cache with a `part` each."""
         cache, card = FeatureCache(self.settings.cache_gb), self.model.card
-        recipe = fingerprint(RECIPE, self.settings.weights, card.encoder, card.image_size, crops)
+        recipe = fingerprint(RECIPE, self.settings.weights, card.encoder, card.image_size, card.white, crops)
 
         def key(photo: Photo) -> str:
             return fingerprint(recipe, photo.digest, photo.tiles > 1 and card.tile)

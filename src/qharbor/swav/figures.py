@@ -78,7 +78,7 @@ def gallery(page: Page, name: str, caption: str, findings: Findings, rows: Mappi
             strip = Image.new("RGB", (ACROSS * THUMBNAIL, THUMBNAIL), "white")
             photos = [findings.dataset.photos[index] for index in chosen]
             for place, photo in enumerate(photos):
-                image = Image.fromarray(decode(photo.read()))
+                image = Image.fromarray(decode(photo.read(), findings.card.white))
                 strip.paste(image.resize((THUMBNAIL - 4, THUMBNAIL - 4), reducing_gap=2), (place * THUMBNAIL + 2, 2))
                 name = short(PurePosixPath(photo.name).name)
                 axes.text((place + 0.5) * THUMBNAIL, THUMBNAIL, name, ha="center", va="top", fontsize=6)

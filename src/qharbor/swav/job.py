@@ -11,6 +11,7 @@ from torch import Tensor
 
 from qharbor.devices.device import Device
 from qharbor.errors import InputError
+from qharbor.maxcut.search import checked_calls
 from qharbor.runs.run import Run
 from qharbor.swav import evaluation
 from qharbor.swav.assignment import Assigner
@@ -19,7 +20,7 @@ from qharbor.swav.evaluation import Findings
 from qharbor.swav.features import Described, Scanner
 from qharbor.swav.model import Inspector, compute_device
 from qharbor.swav.probe import SAMPLE, Space
-from qharbor.swav.readings import Card, Reading, judge
+from qharbor.swav.readings import Card, judge
 from qharbor.swav.reporting import write_page
 from qharbor.swav.settings import SwAV
 from qharbor.swav.supervised import Labelling, divide_labels, name_clusters, teach
@@ -43,8 +44,12 @@ def run(settings: SwAV, run: Run, device: Device) -> dict[str, Any]:
         run.say(note)
     # Fixed before any image is decoded, as the estimate's is.
     shape = settings.batch_shape(dataset.train_tiles)
+    if settings.assign != "sinkhorn":
+        checked_calls(shape[1], settings.method(), device.spec)
     torch.manual_seed(settings.seed)
-    card = Card(settings.encoder, settings.image_size, dataset.tile, settings.tile_above, settings.prototypes)
+    card = Card(
+        settings.encoder, settings.image_size, dataset.tile, settings.tile_above, settings.prototypes, dataset.white
+    )
     model = Inspector(card, settings.weights)
     scanner, crops = Scanner(dataset, model, settings), Crops(settings.small_crops, model.encoder.fixed_size)
 
@@ -113,7 +118,7 @@ def _observer(
 
     def observe() -> dict[str, float]:
         draw_boundary(model, features_of(sample), anomaly[sample.numpy()])
-        sides = read_all(model, features_of(rows), before.exposures[rows], trained_on=False).cluster.numpy() > 0
+        sides = read_all(model, features_of(rows), before.exposures[rows]).cluster.numpy() > 0
         return {"cluster_accuracy": evaluation.cluster_accuracy(np.maximum.reduceat(sides, starts), frames.defective)}
 
     return observe
@@ -127,16 +132,16 @@ def _complete(
     rarity, sample = remember(model, features[:train], exposures[:train]), spread_out(train, SAMPLE)
     draw_boundary(model, features[sample], rarity[sample.numpy()])
 
-    def read_tiles() -> Reading:
-        sides = [(slice(train), True)] + [(slice(train, None), False)] * (len(features) > train)
-        return Reading.joined(read_all(model, features[own], exposures[own], trained_on=seen) for own, seen in sides)
-
-    tiles, counts, taught = read_tiles(), [photo.tiles for photo in dataset.photos], labelling.taught
+    tiles, counts, taught = (
+        read_all(model, features, exposures),
+        [photo.tiles for photo in dataset.photos],
+        labelling.taught,
+    )
     anomaly, frames = tiles.anomaly.numpy(), tiles.of_frames(counts)
     if len(taught):
         space = Space.of(features[:train], after.views[:train, :LARGE_VIEWS], len(taught))
         odds = teach(model, dataset, labelling, space, space.place(features), anomaly, settings)
-        frames = read_tiles().of_frames(counts)
+        frames = read_all(model, features, exposures).of_frames(counts)
         frames.defect[taught] = torch.from_numpy(odds).float()
         model.card.cluster_names = name_clusters(frames.cluster[taught].numpy() > 0, labelling.frames.defective[taught])
     findings = Findings(dataset, labelling, model.card, frames, judge(frames, model.card))

@@ -1,13 +1,12 @@
 """Labels from folder names or a `path,label` file, and which classes are defects."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from qharbor.errors import InputError
 from qharbor.swav.sources import SUFFIXES
-from qharbor.tables import Row, Sheet, read_sheet, simplify
+from qharbor.tables import Row, Sheet, folded, read_sheet, simplify
 
 SOUND_WORDS = frozenset({"sound", "ok", "okay", "good", "normal", "pass", "intact", "nodefect", "uncracked"})
 NO_LABEL_WORDS = frozenset({"unlabelled", "unlabeled", "unknown", "unsorted"})
@@ -21,7 +20,7 @@ COLUMNS = {
 
 def fold(text: str) -> str:
     """The form in which names are compared: macOS and Windows differ in accents and letter case."""
-    return unicodedata.normalize("NFKC", text).strip().rstrip(".").casefold()
+    return folded(text).strip().rstrip(".")
 
 
 def _wanted(named: str) -> set[str]:
@@ -66,6 +65,9 @@ def read_label_file(path: Path, names: Sequence[str]) -> dict[str, str]:
         if label is None:
             continue
         found = finder.find(written)
+        if len(finder.roots) > 1:
+            first, second = sorted(finder.roots)
+            raise sheet.error(row, f"the paths lead into both {first!r} and {second!r}. Keep the rows of --data alone.")
         if not found:
             raise sheet.error(row, f"there is no image {written!r}. Give paths from --data, such as {names[0]!r}.")
         if len(found) > 1:
@@ -94,6 +96,8 @@ class _Finder:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = set(names)
+        self.roots: set[str] = set()
+        """What the paths so far had in front of our names. Cameras use the same names in every folder."""
         self.whole: dict[str, list[str]] = defaultdict(list)
         self.ends: dict[str, list[str]] = defaultdict(list)
         for name in sorted(self.names):
@@ -111,7 +115,11 @@ class _Finder:
         if written in self.names:
             return [written]
         ends = self._ends(written) or [""]
-        return self.whole.get(ends[0]) or self.ends.get(ends[0]) or next(filter(None, map(self.whole.get, ends)), [])
+        if found := self.whole.get(ends[0]) or self.ends.get(ends[0]):
+            return found
+        if end := next(filter(self.whole.get, ends), None):
+            self.roots.add(ends[0].removesuffix(end).rstrip("/").rpartition("/")[2])
+        return self.whole[end] if end else []
 
 
 def spell_alike(labels: Sequence[str | None]) -> list[str | None]:
@@ -135,6 +143,11 @@ def sound_classes(classes: Collection[str], *, defect: str | None, sound: str | 
     by_name = set(filter(_means_sound, rest))
     if classes and not by_name:
         raise InputError(f"It is not clear which of the classes {choices} are sound. Name them with --sound.")
+    if defect and rest != by_name:
+        raise InputError(
+            f"--defect leaves open whether {min(rest - by_name)!r} is a defect. Add it there, after a comma; or name "
+            "the sound classes with --sound; or call it unlabelled."
+        )
     return by_name
 
 

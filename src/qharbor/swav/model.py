@@ -22,6 +22,8 @@ from qharbor.swav.views import cut_tiles
 WEIGHTS, CARD = "model.safetensors", "model.json"
 HIDDEN, EMBEDDING = 256, 64
 NEIGHBOURS = 10
+# In deviations of a feature: above what rounding leaves, and far below the distance between two photographs.
+SAME_TILE = 0.05
 
 
 def compute_device() -> torch.device:
@@ -82,15 +84,17 @@ class Memory(nn.Module):
         deviation = ((features - self.mean) / self.scale).square().mean(1).sqrt()
         return torch.stack([anomaly, deviation, (exposures[:, 1] + 0.01).rsqrt()], dim=1)
 
-    def nearest(self, features: Tensor, skip: int = 0) -> tuple[Tensor, Tensor]:
-        """The distances to the nearest points, and which they are. Training tiles `skip` one: themselves."""
+    def nearest(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The distances to the nearest points, and which they are. A tile is no neighbour of its own."""
         here = self.standardise(features)
         squares = here.square().sum(1, keepdim=True) + self.points.square().sum(1) - 2 * here @ self.points.T
-        squares, which = squares.topk(min(NEIGHBOURS + skip, len(self.points)), largest=False)
-        return (squares[:, skip:].clamp(min=0) / self.deepest).sqrt(), which[:, skip:]
+        squares, which = (squares / self.deepest).topk(min(NEIGHBOURS + 1, len(self.points)), largest=False)
+        itself = squares[:, :1] < SAME_TILE**2
+        squares, which = (torch.where(itself, found[:, 1:], found[:, :-1]) for found in (squares, which))
+        return squares.clamp(min=0).sqrt(), which
 
-    def forward(self, features: Tensor, skip: int = 0) -> Tensor:
-        return self.nearest(features, skip)[0].mean(1)
+    def forward(self, features: Tensor) -> Tensor:
+        return self.nearest(features)[0].mean(1)
 
 
 class Inspector(nn.Module):
@@ -119,14 +123,14 @@ class Inspector(nn.Module):
 
     def decode_tiles(self, data: bytes) -> Tensor:
         """A file's tiles."""
-        frame, card = decode(data), self.card
+        frame, card = decode(data, self.card.white), self.card
         rows, columns = grid(frame.shape[0], frame.shape[1], card.tile, card.tile_above)
         if rows * columns * card.image_size**2 > MAX_PIXELS:
             raise Unreadable(f"too large for tiles of {card.tile} pixels: it would make {rows * columns:,}")
         return self.tiles(torch.from_numpy(frame))
 
-    def read(self, features: Tensor, exposures: Tensor, skip: int = 0) -> Reading:
-        embedding, anomaly = self.head(features), self.memory(features, skip)
+    def read(self, features: Tensor, exposures: Tensor) -> Reading:
+        embedding, anomaly = self.head(features), self.memory(features)
         return Reading(
             cluster=embedding @ self.boundary[:-1] + self.boundary[-1],
             anomaly=anomaly,

@@ -65,11 +65,11 @@ class Predictions:
 
     def _judge(self, images: dict[str, Tensor]) -> dict[str, Prediction]:
         tiles = torch.cat(list(images.values()))
-        reading = read_all(self.model, encode(self.model.encoder, tiles), exposure(tiles), trained_on=False)
+        reading = read_all(self.model, encode(self.model.encoder, tiles), exposure(tiles))
         frames = reading.of_frames([len(own) for own in images.values()])
         if self.heat_maps:
             for name, own in images.items():
-                frame = decode(self.source.read(name))
+                frame = decode(self.source.read(name), self.model.card.white)
                 draw_heat_map(self.model, frame, own, self.heat_maps / f"{name.replace(':', '_')}.png")
         rows = zip(images, judge(frames, self.model.card), frames.embedding.numpy(), strict=True)
         return {name: Prediction(name, *verdict, embedding) for name, verdict, embedding in rows}

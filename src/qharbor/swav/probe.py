@@ -61,7 +61,10 @@ class Space:
         return cls(sample.mean(0).numpy(), matrix.numpy())
 
     def place(self, features: Tensor) -> np.ndarray:
-        return (features.numpy() - self.mean.astype(np.float32)) @ self.matrix.astype(np.float32)
+        points, matrix = features.numpy() - self.mean.astype(np.float32), self.matrix.astype(np.float32)
+        for start in range(0, len(points), SAMPLE):  # in place, since there may be millions
+            points[start : start + SAMPLE] @= matrix
+        return points
 
     def on_features(self, reader: np.ndarray) -> Tensor:
         """A linear reader of these coordinates (bias last) as one of the features themselves."""

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from qharbor.errors import InputError
+from qharbor.swav.pixels import WHITE
 
 
 @dataclass
@@ -20,6 +21,8 @@ class Card:
     tile: int
     tile_above: int
     prototypes: int
+    white: int = WHITE
+    """The level of white in images of more than 8 bits."""
     classes: list[str] = field(default_factory=list)
     """The labelled classes; none if the model has no probe."""
     sound: list[str] = field(default_factory=list)

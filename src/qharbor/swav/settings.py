@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from qharbor.devices.specs import find_device
 from qharbor.errors import InputError
-from qharbor.maxcut.settings import Method
+from qharbor.maxcut.settings import Method, fitting_size
 from qharbor.runs.settings import InputPath, JobSettings
 
 ENCODER, SMALL = "resnet18.a1_in1k", "small"
@@ -39,12 +39,13 @@ class SwAV(JobSettings):
 
     headline: ClassVar[tuple[str, ...]] = ("cluster_accuracy", "auc", "anomaly_auc", "missed", "false_rejects")
     curves: ClassVar[tuple[str, ...]] = ("loss", "cluster_accuracy")
+    name_or_file: ClassVar[tuple[str, ...]] = ("encoder",)
 
     data: InputPath = Field(description="The images: a folder or zip; flat, in class folders, or in train and test.")
     test: InputPath | None = Field(None, description="Images to evaluate on, if they are not in the data's folder.")
     holdout: float = Field(0.2, ge=0, le=0.9, description="Share of the images held out when no test set is given.")
     thin_defects: float | None = Field(
-        None, ge=0, lt=1, description="For experiments: drop labelled defects until they are this share of training."
+        None, ge=0, lt=1, description="For experiments: drop images until labelled defects are this share of training."
     )
     preset: Literal["default", "post"] = Field("default", description="post: the blog post's method, errors included.")
 
@@ -106,9 +107,9 @@ class SwAV(JobSettings):
             values |= {"encoder": SMALL, "tune": "scratch", "image_size": 48}
         spec = find_device(given.get("device", "fast"))
         if spec.slow and given.get("assign", "qaoa") == "qaoa":
-            # Few steps, so each is a longer one. A density matrix of 8 qubits is as large as a state of 16.
+            # Few steps, so each is a longer one.
             values |= {"epochs": 2, "batches": 4, "batch_size": 64, "rate": 3e-3}
-            values["sample_size"] = 8 if spec.noisy else min(12, spec.qubits)
+            values["sample_size"] = fitting_size(12, spec)
             if spec.billed:
                 values["shots"] = max(100, spec.shot_range[0])
         return values

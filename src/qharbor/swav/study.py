@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
+from qharbor.files import cache_dir
+from qharbor.runs.console import warn
 from qharbor.runs.settings import InputPath, Options, build
 from qharbor.swav.settings import SwAV
 
@@ -21,12 +23,15 @@ ARMS: dict[Arm, dict[str, Any]] = {
     "sinkhorn-2": {"assign": "sinkhorn"},
     "sinkhorn-64": {"assign": "sinkhorn", "prototypes": 64},
 }
+SYNTHETIC = "With no --data the images are synthetic, and the study says nothing about photographs."
 
 
 class Study(Options):
     """Test the blog post's claims on convergence, imbalance and epoch time."""
 
-    data: InputPath = Field(description="Labelled images: class folders, or train and test folders of them.")
+    data: InputPath | None = Field(
+        None, description="Labelled images: class folders, or train and test folders of them. Default: synthetic ones."
+    )
     defect: str | None = Field(None, description="The class of defective images, if the names do not show it.")
     sound: str | None = Field(None, description="The class of sound images, if the names do not show it.")
     arms: tuple[Arm, ...] = Field(tuple(ARMS), min_length=1, description="The assignments to compare.")
@@ -37,7 +42,7 @@ class Study(Options):
     epochs: int = Field(20, ge=1, description="Epochs of each run.")
     batch_size: int = Field(128, ge=4, description="Images in a batch, in every arm.")
     labels: int = Field(10, ge=2, description="Labels of each class for the probe on SwAV's embedding.")
-    tune: Literal["frozen", "finetune", "scratch"] = Field("frozen", description="How the encoder is trained.")
+    tune: Literal["frozen", "finetune", "scratch"] | None = Field(None, description="As for a run.")
     encoder: str | None = Field(None, description="The encoder, as for a run.")
     oversample: float = Field(
         0.0, ge=0, le=1, description="As for a run. It is off, because it would hide the imbalance from every arm."
@@ -54,6 +59,11 @@ class Study(Options):
 
     def plan(self) -> dict[str, SwAV]:
         shared = self.model_dump(exclude={"arms", "shares", "seeds"}, exclude_none=True)
+        if self.data is None:
+            from qharbor.swav.synthetic import write_synthetic
+
+            warn(SYNTHETIC)
+            shared["data"] = write_synthetic(cache_dir() / "study-images", sound=500, cracked=500)
         return {
             name: build(SwAV, shared | ARMS[arm] | {"thin_defects": share, "seed": seed, "figures": False})
             for name, (arm, share, seed) in self.cells().items()
@@ -65,4 +75,6 @@ class Study(Options):
         groups: dict[tuple[str, float], list[RunFolder]] = {}
         for name, (arm, share, _) in self.cells().items():
             groups.setdefault((arm, share), []).append(folders[name])
+        if self.data is None:
+            page.text(SYNTHETIC)
         return answer_claims(groups, page)

@@ -26,11 +26,11 @@ def scale_of(features: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def read_all(model: Inspector, features: Tensor, exposures: Tensor, *, trained_on: bool) -> Reading:
+def read_all(model: Inspector, features: Tensor, exposures: Tensor) -> Reading:
     """One row for each tile."""
     device = compute_device()
     return Reading.joined(
-        model.read(some.to(device), own.to(device), skip=int(trained_on))
+        model.read(some.to(device), own.to(device))
         for some, own in zip(features.split(ROWS_AT_ONCE), exposures.split(ROWS_AT_ONCE), strict=True)
     )
 
@@ -41,7 +41,7 @@ def remember(model: Inspector, features: Tensor, exposures: Tensor) -> np.ndarra
     sample = features[spread_out(len(features), MEMORY_POINTS)].to(compute_device())
     memory.mean, memory.scale = sample.mean(0), scale_of(sample)
     memory.points = memory.standardise(sample)
-    anomaly = read_all(model, features, exposures, trained_on=True).anomaly
+    anomaly = read_all(model, features, exposures).anomaly
     rows = spread_out(len(features), ROWS_AT_ONCE)
     oddness = memory.oddness(*(values[rows].to(sample) for values in (features, exposures, anomaly)))
     model.limits.copy_(MARGIN * oddness.quantile(1 - STRAYS, dim=0))

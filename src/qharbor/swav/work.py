@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from qharbor.devices.specs import find_device
 from qharbor.devices.work import Batch, Work
-from qharbor.errors import InputError
 from qharbor.maxcut.plan import batches
-from qharbor.runs.settings import s3_uri
 from qharbor.swav.dataset import read_dataset
 from qharbor.swav.settings import SMALL, SwAV
 
@@ -17,14 +15,8 @@ SMALL_SECONDS, RESNET_SECONDS = 1e-3, 4e-3
 
 
 def work(settings: SwAV) -> Work:
-    if any(s3_uri(path) for path in (settings.data, settings.test, settings.label_file) if path):
-        # Images in S3 cannot be counted from here, so the most that `batches` allows stands in.
-        if settings.batches is None and settings.assign == "qaoa" and find_device(settings.device).billed:
-            raise InputError("With images in S3, give --batches (in an epoch), so that the cost can be estimated.")
-        train = tiles = (settings.batches or 25) * settings.batch_size
-    else:
-        dataset = read_dataset(settings)
-        train, tiles = dataset.train_tiles, sum(photo.tiles for photo in dataset.photos)
+    dataset = read_dataset(settings)
+    train, tiles = dataset.train_tiles, sum(photo.tiles for photo in dataset.photos)
     count, size = settings.batch_shape(train)
 
     calls: list[Batch] = []

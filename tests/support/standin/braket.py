@@ -175,6 +175,8 @@ class Braket:
             job | {"device": job["deviceConfig"]["device"]} for arn, job in self.jobs.items() if f":{region}:" in arn
         ]
         for rule in request["filters"]:
+            if rule["name"] not in ("jobArn", "jobName", "deviceArn", "createdAt"):
+                raise Refusal("ValidationException", f"There is no filter {rule['name']}")
             jobs = [job for job in jobs if rule["values"][0] in job[rule["name"]]]
         return {"jobs": jobs}
 

@@ -96,6 +96,12 @@ class StandIn:
         self.stacks[region] = outputs
         return outputs["Bucket"]
 
+    def create_roles(self):
+        """The job's role, and the one that enabling Braket makes. Only `doctor` looks for them."""
+        trust = {"Effect": "Allow", "Principal": {"Service": "braket.amazonaws.com"}, "Action": "sts:AssumeRole"}
+        for name in (JOB_ROLE.rpartition("/")[2], "AWSServiceRoleForAmazonBraket"):
+            self.client("iam").create_role(RoleName=name, AssumeRolePolicyDocument=json.dumps({"Statement": [trust]}))
+
     def require_bucket(self, name, region):
         buckets = [bucket["Name"] for bucket in self.client("s3").list_buckets()["Buckets"]]
         if name not in buckets or not name.startswith("amazon-braket-"):

@@ -10,6 +10,7 @@ $(INSTALLED): requirements.txt requirements-oracles.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps -r requirements-oracles.txt -e .
+	$(BIN)/python -m compileall -q src jobs
 	touch $@
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)

@@ -78,4 +78,4 @@ def test_a_device_that_returns_noise_does_no_better_than_the_random_control():
 )
 def test_defaults_follow_the_device(device, size, rounds):
     settings = MaxCut(data="graph.csv", device=device)
-    assert (settings.sample_size, settings.rounds_on(find_device(device)), settings.shots) == (size, rounds, 1000)
+    assert (settings.sample_size, settings.rounds_on(find_device(device), 500), settings.shots) == (size, rounds, 1000)

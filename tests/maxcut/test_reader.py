@@ -117,6 +117,7 @@ def test_notes_say_what_was_changed(read):
     [
         ("", "empty"),
         ("Rome,Oslo,1\nOSLO,Bern,2\n", "'Oslo' and 'OSLO'.*--letter-case"),
+        ("Rome,Oslo,1\nOslo.,Bern,2\n", "'Oslo' and 'Oslo.'"),
         (",1,2,3\n1,,4,5\n2,4,,6\n3,5,6,\n", "weights or nodes' numbers"),
         ("1\n2,3\n4,5,6\n7,8,9,1\n", "triangle without its diagonal"),
         ("target,weight\na,1\nb,2\n", "one column of nodes"),

@@ -109,6 +109,7 @@ def test_positions_come_from_named_columns(tmp_path):
         (PLACES + "E,103.83,1.24\n", "line 6: .*swapped"),
         (PLACES + "E,4.44,51.9\n", "line 6: .*swapped"),
         (PLACES + "E,23,10\n", "line 6: .*nearest shipping lane"),
+        (PLACES + "Total,37.3,116.2\n", "line 6: this row sums up"),
         (PLACES + "E,north,10\n", "line 6: .*'north'"),
         (PLACES + "E,51,9,4,44\n", "line 6: .*cells"),
         ("51.9,4.44\n1.24,103.83\n", "neither ports nor graphs"),

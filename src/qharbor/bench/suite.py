@@ -97,7 +97,8 @@ def _expand(name: str, entry: Entry, seeds: int, bench: Bench, home: Path, folde
     for spec in map(find_device, own_devices or [bench.device]):
         if spec.billed and spec != find_device(bench.device):
             raise InputError(f"A job has one cloud device. Name {spec.name} with --device, and list no devices here.")
-        settings = build(model, {"seed": bench.seed, **values, "device": spec.arn or spec.name}).prepared(folder / name)
+        given = {"seed": bench.seed, "figures": False, **values, "device": spec.arn or spec.name}
+        settings = build(model, given).prepared(folder / name)
         linked = {field: _link(path, folder, Path(name, field)) for field, path in settings.paths().items()}
         for seed in range(settings.seed, settings.seed + seeds):
             yield Case(name, entry.job, definition, settings.model_dump(mode="json") | linked | {"seed": seed})

@@ -1,5 +1,6 @@
 """The command tree, and how errors become exit statuses. Commands are imported only when called."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -8,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 import qharbor
 from qharbor.catalog import JOBS
 from qharbor.errors import InputError, QharborError
+from qharbor.launch.child import YOUNG_OBJECTS
 
 FOR_EACH_JOB = {
     "run": "Run a job, here or in the cloud.",
@@ -69,4 +71,7 @@ def execute(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    sys.exit(execute(sys.argv[1:]))
+    gc.set_threshold(YOUNG_OBJECTS)
+    status = execute(sys.argv[1:])
+    gc.freeze()  # Or Python would search every object for cycles on its way out.
+    sys.exit(status)

@@ -1,6 +1,7 @@
 """A local job's process: calls an entry point as Braket's container does, and ends when its parent does."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ from qharbor.runs.console import FAILURE
 GRACE_SECONDS = 8
 # A full disk cannot be reported in the log, so it has an exit status.
 DISK_FULL = 28
+# Imports make objects by the hundred thousand and free none. Collecting after each 700 takes a tenth of a short job.
+YOUNG_OBJECTS = 100_000
 
 
 def _end_with_parent() -> None:
@@ -36,6 +39,7 @@ def _disk_is_full(error: BaseException | None) -> bool:
 
 
 def main(entry_point: str) -> int:
+    gc.set_threshold(YOUNG_OBJECTS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on.
     signal.signal(signal.SIGTERM, _interrupt)
     threading.Thread(target=_end_with_parent, daemon=True).start()

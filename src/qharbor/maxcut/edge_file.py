@@ -153,7 +153,7 @@ def _merge_spellings(sheet: Sheet, spellings: list[str], case: str | None) -> tu
         if spelling.endswith(".0") and spelling[:-2].isdecimal() and spelling[:-2] in known:
             spelling = spelling[:-2]  # pandas writes a column of numbers so, once it has held a gap
         node_of[at] = node = nodes.setdefault(
-            normalize("NFC", spelling) if case == "keep" else folded(spelling), len(names)
+            normalize("NFC", spelling) if case == "keep" else folded(spelling).removesuffix("."), len(names)
         )
         if node == len(names):
             names.append(spelling)

@@ -1,11 +1,13 @@
 """The `maxcut` job: read a graph, cut it, run the controls, and leave `cut.csv` and the page."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from qharbor.devices.device import Device
 from qharbor.files import fingerprint
-from qharbor.maxcut.figures import Curves, show
+from qharbor.maxcut.picture import Draw, painter
 from qharbor.maxcut.reader import read_graph
+from qharbor.maxcut.reporting import Curves, show
 from qharbor.maxcut.search import Search
 from qharbor.maxcut.settings import MaxCut
 from qharbor.runs.run import Run
@@ -13,6 +15,11 @@ from qharbor.tables import write_csv
 
 
 def run(settings: MaxCut, run: Run, device: Device) -> dict[str, Any]:
+    with painter(run.page) if settings.figures else nullcontext() as draw:
+        return _run(settings, run, device, draw)
+
+
+def _run(settings: MaxCut, run: Run, device: Device, draw: Draw | None) -> dict[str, Any]:
     file = read_graph(settings.data, settings.form, settings.letter_case)
     graph = file.graph
     run.say(" ".join([f"{graph.nodes:,} nodes and {graph.edges:,} edges.", *file.notes]))
@@ -30,7 +37,7 @@ def run(settings: MaxCut, run: Run, device: Device) -> dict[str, Any]:
                 control.step(i) for i in run.track(range(control.steps), f"Control: {solver}", control.steps)
             ]
     optimal = search.exhaustive and not run.stopped
-    show(run.page, file, search, curves, optimal)
+    show(run.page, draw, file, search, curves, optimal)
     controls = {f"{solver}_cut": curve[-1]["cut"] for solver, curve in curves.items() if solver != settings.solver}
     size = {"nodes": graph.nodes, "edges": graph.edges, "total_weight": graph.weights.sum() / 2}
     return {

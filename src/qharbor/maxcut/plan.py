@@ -40,7 +40,7 @@ def plan(nodes: int, method: Method, spec: DeviceSpec) -> Plan:
         blocks = -(-parts // size)
         levels.append((blocks, -(-parts // blocks)))
         parts = blocks
-    return Plan(nodes, size, levels, method.rounds_on(spec) if nodes > size else 0)
+    return Plan(nodes, size, levels, method.rounds_on(spec, nodes) if nodes > size else 0)
 
 
 def batches(nodes: int, method: Method, spec: DeviceSpec) -> list[Batch]:

@@ -10,6 +10,8 @@ from qharbor.runs.settings import InputPath, JobSettings, Options
 
 SAMPLE_SIZE = 16
 ROUNDS = 1000
+# On random graphs of up to 100 nodes, 4 rounds for each node come within about 0.1% of what 1,000 reach.
+_FEWEST_ROUNDS = 400
 
 Solver = Literal["qaoa", "exact", "anneal", "gw", "random"]
 
@@ -34,7 +36,7 @@ class Method(Options):
         None,
         ge=0,
         le=10_000_000,
-        description="Rounds of refinement, each one call to the device. By default 1,000 on fast (fewer with "
+        description="Rounds of refinement, each one call to the device. By default 400 to 1,000 on fast (fewer with "
         "larger or deeper circuits), 2 on other local simulators and 1 on billed devices.",
     )
     angles: Literal["simulator", "adagrad"] = Field(
@@ -53,14 +55,14 @@ class Method(Options):
         description="How the parts are joined: by solving for which to flip, or by the blog post's average distance.",
     )
 
-    def rounds_on(self, spec: DeviceSpec) -> int:
+    def rounds_on(self, spec: DeviceSpec, nodes: int) -> int:
         """`rounds`, or its default: on `fast`, about the same simulation time whatever the circuits."""
         if self.rounds is not None:
             return self.rounds
         if spec.slow:
             return 1 if spec.billed else 2
         effort = 2 ** max(0, self.sample_size - SAMPLE_SIZE - 2) * (1 if self.layers == 1 else 3 * self.layers)
-        return max(2, ROUNDS // (effort * (20 if self.angles == "adagrad" else 1)))
+        return max(2, min(ROUNDS, max(_FEWEST_ROUNDS, 4 * nodes)) // (effort * (20 if self.angles == "adagrad" else 1)))
 
 
 class MaxCut(Method, JobSettings):
@@ -74,7 +76,7 @@ class MaxCut(Method, JobSettings):
         None, description="How to read the file, where its content leaves that open."
     )
     letter_case: Literal["ignore", "keep"] | None = Field(
-        None, description="Whether an edge list's names that differ only in case are one node (ignore) or two (keep)."
+        None, description="Whether an edge list's names that differ only in case or a full stop are one node or two."
     )
     controls: bool = Field(
         True, description="Beside a QAOA run, also run annealing, and the same search with random cuts."

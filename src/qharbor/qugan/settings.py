@@ -57,7 +57,6 @@ class QuGAN(RouteOptions, JobSettings):
     init_scale: float | None = Field(
         None, gt=0, le=100, description="Angles start uniform within this. The paper's use pi; others start small."
     )
-    figures: bool = Field(True, description="Draw the report's figures.")
 
     @property
     def paper_recipe(self) -> bool:

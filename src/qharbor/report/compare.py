@@ -48,7 +48,8 @@ def group_runs(runs: Sequence[RunFolder]) -> Groups:
         varying = chosen
     groups: Groups = defaultdict(list)
     for run in runs:
-        groups[", ".join(f"{name}={run.settings.get(name)}" for name in varying) or "all"].append(run)
+        label = ", ".join(f"{name}={run.settings[name]}" for name in varying if run.settings.get(name) is not None)
+        groups[label or ("default" if varying else "all")].append(run)
     return groups
 
 
@@ -57,7 +58,10 @@ def _summary(runs: Sequence[RunFolder], keys: Sequence[str]) -> dict[str, Any]:
     summary: dict[str, Any] = {}
     for key in keys:
         if values := [result[key] for result in results if isinstance(result.get(key), int | float)]:
-            summary[key] = values[0] if len(set(values)) == 1 else median_and_range(values, show)
+            if isinstance(values[0], bool):
+                summary[key] = f"{sum(values)} of {len(values)}"
+            else:
+                summary[key] = values[0] if len(set(values)) == 1 else median_and_range(values, show)
     return summary
 
 

@@ -13,7 +13,7 @@ from qharbor.routes.graph_files import edge_header, read_graphs
 from qharbor.routes.options import Output, RouteOptions
 from qharbor.routes.pool import PortPool
 from qharbor.routes.ports import MAX_PORT_ROWS, in_countries, listed_ports, read_ports
-from qharbor.tables import Sheet, read_sheet
+from qharbor.tables import Sheet, read_sheet, simplify
 
 MAX_DATA_BYTES = 96 * 2**20
 MIN_OWN_GRAPHS = 20
@@ -39,6 +39,8 @@ def open_source(options: RouteOptions) -> PortPool | np.ndarray:
     ports = list(listed_ports())
     if options.data:
         sheet = read_sheet(options.data, max_bytes=MAX_DATA_BYTES, first=MAX_PORT_ROWS + 1)
+        if simplify(sheet.rows[-1].cells[0]) in ("total", "sum", "average", "mean"):
+            raise sheet.error(sheet.rows[-1], "this row sums up the others. Delete it.")
         if header := edge_header(sheet):
             graphs = read_graphs(read_sheet(options.data) if len(sheet.rows) > MAX_PORT_ROWS else sheet, header)
             _check_own_graphs(graphs, sheet, options)

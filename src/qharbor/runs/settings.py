@@ -62,6 +62,7 @@ class JobSettings(Options):
     noise: float = Field(
         0.0, ge=0, le=0.75, description="Depolarising probability after each gate, on braket-dm, dm1 or default.mixed."
     )
+    figures: bool = Field(True, description="Draw the report's figures.")
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:

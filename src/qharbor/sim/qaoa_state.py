@@ -13,7 +13,7 @@ from qharbor.sim.threads import spread
 FEWEST_NODES = 11
 """Three qubits within a tile and three across tiles. Smaller graphs are padded with isolated nodes."""
 _TILE_BITS = 11
-_PASS_SECONDS_PER_ROW = 6e-9
+_PASS_SECONDS_PER_ROW = 1e-8
 
 
 def layer_seconds(nodes: int) -> float:

@@ -98,7 +98,6 @@ class SwAV(JobSettings):
 
     memory_gb: float = Field(2.0, gt=0, description="Images or features beyond this are kept in a temporary file.")
     cache_gb: float = Field(2.0, ge=0, description="Disk for frozen features that later runs reuse; 0 keeps none.")
-    figures: bool = Field(True, description="Draw the report's figures.")
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:

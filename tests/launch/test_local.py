@@ -80,6 +80,15 @@ def test_bad_input_gets_one_message_and_leaves_nothing(capsys, graph, flags, mes
     assert not Path("run").exists()
 
 
+@pytest.mark.parametrize("device", ["fast", "lightning.qubit"])
+def test_a_state_that_will_not_fit_is_refused_before_the_job_starts(quick, monkeypatch, device):
+    monkeypatch.setattr("qharbor.sim.memory.available_bytes", lambda: 2**28)
+    monkeypatch.setattr("qharbor.sim.qaoa._gpu_bytes", lambda: 0)
+    with pytest.raises(InputError, match="28 qubits"):
+        qharbor.run(quick.changed(device=device, sample_size=28), out="run")
+    assert not Path("run").exists()
+
+
 def test_a_folder_that_holds_anything_is_refused(quick):
     Path("mine").mkdir()
     Path("mine/notes").write_text("keep")

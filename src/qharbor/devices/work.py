@@ -36,6 +36,22 @@ class Work:
         for device, batch in self.on(spec):
             device.check(qubits=batch.qubits, shots=batch.shots)
 
+    def check_memory(self, spec: DeviceSpec, copies: int = 1) -> None:
+        """Refuse simulations that this machine cannot hold. Only QAOA's circuits are wide enough for that."""
+        for device, batch in self.on(spec):
+            if amplitudes(device, batch.qubits) < 2**20:
+                continue
+            from qharbor.sim import memory, qaoa
+
+            if device.fast or copies > 1:  # Deeper circuits get their angles from the fast engine.
+                qaoa.check_memory(batch.qubits, copies)
+            needed = 32 * amplitudes(device, batch.qubits)
+            if device.slow and not device.billed and needed > memory.available_bytes():
+                raise InputError(
+                    f"{device.name} needs about {needed / 1e9:.0f} GB for {batch.qubits} qubits, which is more than is "
+                    "free. Lower --sample-size, or use --device fast."
+                )
+
     def usage(self, spec: DeviceSpec) -> Usage:
         return sum((batch_usage(device, batch) * batch.repeats for device, batch in self.on(spec)), Usage())
 

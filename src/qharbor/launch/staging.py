@@ -84,7 +84,10 @@ def stage(settings: JobSettings, launch: Launch, folder: Path, *, offline: bool 
     prepared = settings.model_copy(update=local).prepared(folder / INPUTS)
     if offline and remote:
         warn("A dry run reads no data from S3, so it leaves out the job's own work. `qharbor estimate` counts that.")
-    estimate = estimate_work(Work() if offline and remote else job.load("work:work")(prepared), spec, launch, job)
+    work = Work() if offline and remote else job.load("work:work")(prepared)
+    estimate = estimate_work(work, spec, launch, job)
+    if launch.on == "local" and not offline:
+        work.check_memory(spec)
 
     paths = {name: _portable(path, folder) for name, path in prepared.paths().items()}
     if launch.on != "local":  # What needed no preparing reaches the job straight from S3.

@@ -15,7 +15,6 @@ from qharbor.maxcut.plan import batches, plan
 from qharbor.maxcut.samplers import sampler_for
 from qharbor.maxcut.settings import Method
 from qharbor.maxcut.subproblems import apply_moves, contract, gains_and_cut, grow_groups, induced
-from qharbor.sim.qaoa import check_memory
 
 _STEPS = 50
 _COLD_ROUNDS = 6
@@ -27,8 +26,7 @@ def checked_calls(nodes: int, method: Method, spec: DeviceSpec) -> list[Batch]:
     """A solve's calls to the device, if they fit it and this machine's memory."""
     calls, deep = batches(nodes, method, spec), method.layers > 1 and method.angles == "simulator"
     Work(calls).check(spec)
-    if calls and (spec.fast or deep):
-        check_memory(min(nodes, method.sample_size), copies=1 + deep)
+    Work(calls).check_memory(spec, copies=1 + deep)
     return calls
 
 

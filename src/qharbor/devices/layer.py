@@ -18,7 +18,7 @@ class Differentiable(Protocol):
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
-    return np.array(tensor.numpy(force=True), np.float32, order="C")
+    return tensor.numpy(force=True).astype(np.float32, order="C")
 
 
 class _Call(torch.autograd.Function):
@@ -26,13 +26,15 @@ class _Call(torch.autograd.Function):
     def forward(context: Any, function: Differentiable, weights: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
         values, context.pullback = function.differentiate(_array(weights), _array(noise))
         context.places = weights.device, noise.device
-        return torch.tensor(values, dtype=weights.dtype, device=noise.device)
+        return torch.from_numpy(values.copy()).to(noise.device, weights.dtype)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        gradients = zip(context.pullback(_array(upstream)), context.places, strict=True)
-        return None, *(torch.from_numpy(gradient).to(place) for gradient, place in gradients)
+        gradients = zip(context.pullback(_array(upstream)), context.places, context.needs_input_grad[1:], strict=True)
+        return None, *(
+            torch.from_numpy(gradient).to(place) if needed else None for gradient, place, needed in gradients
+        )
 
 
 class Layer(torch.nn.Module):

@@ -87,6 +87,7 @@ class CircuitGenerator(Generator):
         table, pairs = blueprint.table, port_pairs(blueprint.ports)
         self.noise_size, self.parameters = table.noise_size, table.parameters
         noisy = [term.weight for gate in table.gates for term in gate.angle if term.noise != ABSENT]
+        self._unseeded = np.random.default_rng()  # for callers that ask for no shots, and so give none
         self._scales_noise = np.isin(range(table.parameters), noisy)
         if blueprint.readout == "cut":
             self._circuit = DeviceCircuit(table, pairs, device, shots, gradient)
@@ -96,10 +97,10 @@ class CircuitGenerator(Generator):
             self._offset, self._slope = 0.5 + PAPER_FLOOR, 0.5
 
     def _values(self, weights: np.ndarray, noise: np.ndarray, rng: Rng) -> np.ndarray:
-        return self._circuit.expect(weights, noise, np.random.default_rng(rng))
+        return self._circuit.expect(weights, noise, rng or self._unseeded)
 
     def _differentiate(self, weights: np.ndarray, noise: np.ndarray, rng: Rng) -> tuple[np.ndarray, Pullback]:
-        return self._circuit.differentiate(weights, noise, np.random.default_rng(rng))
+        return self._circuit.differentiate(weights, noise, rng or self._unseeded)
 
 
 class MixtureGenerator(Generator):

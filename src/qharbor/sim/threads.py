@@ -24,6 +24,9 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def spread(kernel: Callable[..., Any], count: int, seconds: float, *arguments: Any) -> None:
     """Call `kernel(first, last, *arguments)` on shares of `range(count)`; `seconds` is a guess at the whole work."""
     shares = max(1, min(THREADS, count, int(seconds / _SMALLEST_SHARE_S)))
+    if shares == 1:
+        kernel(0, count, *arguments)
+        return
     bounds = [-(-count * share // shares) for share in range(shares + 1)]
     others = [_pool(os.getpid()).submit(kernel, *bounds[share : share + 2], *arguments) for share in range(1, shares)]
     kernel(0, bounds[1], *arguments)

@@ -29,6 +29,11 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def expanded(path: Path | str) -> Path:
+    """With `~` as the home folder. Unlike `Path.expanduser`, this leaves a name such as `~$graph.csv` alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def refuse_replacing(out: Path, inputs: Iterable[Path | None]) -> None:
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"--out {out} would replace an input, or a file of the run. Choose another name.")

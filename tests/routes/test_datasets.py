@@ -3,6 +3,8 @@ import re
 import numpy as np
 import pytest
 from helpers import command
+from hypothesis import given
+from hypothesis import strategies as st
 
 from qharbor.errors import InputError
 from qharbor.routes.datasets import load_dataset, open_source, write_routes
@@ -158,3 +160,18 @@ def test_routes_does_not_replace_its_ports(capsys, tmp_path):
     (file := tmp_path / "ports.csv").write_text(NAMES)
     assert command(capsys, "routes", "--data", file, "--out", file)[0] == 2
     assert file.read_text() == NAMES
+
+
+CELLS = st.sampled_from(
+    ["", "name", "lat", "lon", "code", "d_0_1", "d_0_2", "d_1_2", "Santos", "51.9", "4,4", "-1", "nan"]
+)
+
+
+@given(st.lists(st.lists(CELLS, max_size=4), max_size=6), st.sampled_from(",;\t"))
+def test_any_table_gives_ports_or_graphs_or_a_message(tmp_path_factory, table, separator):
+    try:
+        found = source(tmp_path_factory.getbasetemp(), "\n".join(map(separator.join, table)), ports=3)
+    except InputError as error:
+        assert str(error).endswith(".")
+    else:
+        assert len(found.ports) >= 3

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 from pydantic import Field
 
+from qharbor.files import expanded
 from qharbor.runs.settings import InputPath, JobSettings
 
 HISTORY = "history"
@@ -24,5 +25,5 @@ class Bench(JobSettings):
         from qharbor.bench.suite import lay_out
 
         elsewhere = self.history == "none" or self.history.startswith("s3://")
-        history = self.history if elsewhere else str(Path(self.history).expanduser().absolute())
+        history = self.history if elsewhere else str(expanded(self.history).absolute())
         return self.changed(history=history, cases=self.cases or lay_out(self, folder / "cases"))

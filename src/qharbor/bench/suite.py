@@ -12,7 +12,7 @@ from qharbor.bench.settings import Bench
 from qharbor.catalog import JOBS
 from qharbor.devices.specs import find_device
 from qharbor.errors import InputError
-from qharbor.files import fingerprint, read_json, write_json, write_text
+from qharbor.files import expanded, fingerprint, read_json, write_json, write_text
 from qharbor.runs.settings import JobSettings, Options, build, read_options
 
 BUILT_IN = ("smoke", "nightly")
@@ -63,9 +63,7 @@ def read_cases(folder: Path | None) -> Iterator[tuple[Case, JobSettings]]:
 
 def lay_out(bench: Bench, folder: Path) -> Path:
     """Check every case, and gather all that they read under `folder`."""
-    path = (
-        Path(__file__).with_name(f"{bench.suite}.toml") if bench.suite in BUILT_IN else Path(bench.suite).expanduser()
-    )
+    path = Path(__file__).with_name(f"{bench.suite}.toml") if bench.suite in BUILT_IN else expanded(bench.suite)
     if not path.is_file():
         raise InputError(f"--suite {bench.suite} is neither a file nor one of {', '.join(BUILT_IN)}.")
     suite, cases = read_options(Suite, path), list[Case]()

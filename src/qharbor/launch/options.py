@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from qharbor.catalog import JOBS, Job
 from qharbor.errors import InputError
+from qharbor.files import expanded
 from qharbor.runs.settings import Options, s3_uri
 from qharbor.tables import read_toml
 
@@ -48,7 +49,7 @@ def read_config(path: Path, job: Job) -> dict[str, Any]:
     values = top | _field_names(path, tables.get("launch", {})) | _field_names(path, tables.get(job.name, {}))
     for name in job.settings.path_fields():
         if isinstance(text := values.get(name), str) and text and not s3_uri(Path(text)):
-            values[name] = path.parent / Path(text).expanduser()
+            values[name] = path.parent / expanded(text)
     for name in job.settings.name_or_file:
         if isinstance(text := values.get(name), str) and (path.parent / text).is_file():
             values[name] = str(path.parent / text)

@@ -12,7 +12,7 @@ from qharbor.catalog import JOBS, Job
 from qharbor.devices.specs import DeviceSpec, find_device
 from qharbor.devices.work import Work
 from qharbor.errors import InputError
-from qharbor.files import write_json
+from qharbor.files import expanded, write_json
 from qharbor.launch.options import Launch
 from qharbor.launch.spending import Estimate, estimate_work
 from qharbor.runs.console import warn
@@ -57,7 +57,7 @@ def claim(path: Path) -> Iterator[Path]:
 
 def note_request(settings: JobSettings, launch: Launch, folder: Path) -> None:
     """Staging can take minutes. With this, a run that is killed during it can be resumed like any other."""
-    paths = {name: path.expanduser().absolute() for name, path in settings.paths().items() if not s3_uri(path)}
+    paths = {name: expanded(path).absolute() for name, path in settings.paths().items() if not s3_uri(path)}
     given = {name: paths.get(name, value) for name, value in settings.given().items()}
     update_manifest(folder, job=job_of(settings).name, requested={"settings": given, "launch": launch.model_dump()})
 
@@ -68,7 +68,7 @@ def stage(settings: JobSettings, launch: Launch, folder: Path, *, offline: bool 
     check_launch(job, spec, launch)
     spec.check(shots=settings.shots, noise=settings.noise)
     remote = {name: uri for name, path in settings.paths().items() if (uri := s3_uri(path))}
-    local = {name: path.expanduser().absolute() for name, path in settings.paths().items() if name not in remote}
+    local = {name: expanded(path).absolute() for name, path in settings.paths().items() if name not in remote}
     for name, path in local.items():
         if not path.exists():
             raise InputError(f"--{name.replace('_', '-')} {path} does not exist.")

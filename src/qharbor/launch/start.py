@@ -9,6 +9,7 @@ from typing import Any
 from qharbor.catalog import find_job
 from qharbor.devices.specs import find_device
 from qharbor.errors import InputError
+from qharbor.files import expanded
 from qharbor.launch.handle import RunHandle
 from qharbor.launch.local import LocalRun, start_local
 from qharbor.launch.options import Launch
@@ -30,7 +31,7 @@ def run(
     launch = build(Launch, options)
     name = unique_name(job_of(settings).name)
     path = _scratch() if is_follower() else Path(out or Path("runs", name))
-    with claim(path.expanduser()) as folder, locked(folder):
+    with claim(expanded(path)) as folder, locked(folder):
         note_request(settings, launch, folder)
         launch = _staged(settings, launch, folder, confirm)
         if launch.on == "local":
@@ -85,7 +86,7 @@ def open_run(run: Path | str | RunHandle, *, out: Path | str | None = None) -> R
         from qharbor.launch.cloud import adopt
 
         return adopt(str(run), Path(out) if out else None)
-    folder = RunFolder(Path(run).expanduser())
+    folder = RunFolder(expanded(run))
     cloud = folder.manifest.get("cloud") or {}
     if out and not cloud.get("arn"):
         raise InputError(f"--out is for a cloud job's files, and {folder.path} has no cloud job. Drop it.")

@@ -12,7 +12,7 @@ from typing import Any
 
 from qharbor.catalog import find_job
 from qharbor.errors import CapError, InputError, QharborError, QuotaError
-from qharbor.files import plain, read_json, write_json
+from qharbor.files import expanded, plain, read_json, write_json
 from qharbor.launch.grid import grid_plan
 from qharbor.launch.handle import ACTIVE, RunHandle, cloud_poll_seconds
 from qharbor.launch.options import Launch, split_options
@@ -86,7 +86,7 @@ def run_plan(
     design: Any = None,
     **options: Any,
 ) -> Sweep:
-    launch, out = build(Launch, options), out.expanduser().absolute()
+    launch, out = build(Launch, options), expanded(out).absolute()
     if parallel is not None and parallel < 1:
         raise InputError("--parallel must be at least 1.")
     if not (out / SWEEP).exists() and set(out.glob("*")) != {out / LOCK}:

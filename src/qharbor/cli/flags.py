@@ -2,15 +2,17 @@
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from qharbor.runs.settings import alternatives, choices_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+_METAVARS = {int: "N", float: "X", Path: "PATH"}
 
 
 def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
@@ -20,8 +22,8 @@ def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
         signature = inspect.signature(command)
         own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
         flags = [
-            _flag(name, field, heading)
-            for heading, model in groups.items()
+            _flag(name, field, group)
+            for group, model in zip(map(Group.create_ordered, groups), groups.values(), strict=True)
             for name, field in model.model_fields.items()
         ]
         command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
@@ -31,7 +33,7 @@ def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
+def _flag(name: str, field: FieldInfo, group: Group) -> inspect.Parameter:
     """Values stay text, so that the class is the one judge of them, for flags and config files alike."""
     kinds = {get_origin(kind) or kind for kind in alternatives(field.annotation)}
     kind = bool if bool in kinds else list[str] if kinds & {list, tuple, dict} else str
@@ -41,7 +43,9 @@ def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
         notes.append(f"One of {', '.join(map(str, choices))}.")
     if field.is_required() or default not in (None, False, {}, (), []) or type(default) in (int, float):
         notes.append("Required." if field.is_required() else f"Default: {default}.")
-    several: Any = {"consume_multiple": True} if kind == list[str] else {}
-    option = Parameter(help=" ".join(notes), group=heading, show_default=False, negative_iterable=(), **several)
+    extra: Any = {"consume_multiple": True} if kind == list[str] else {}
+    if kind is not bool:
+        extra["metavar"] = next((word for shown, word in _METAVARS.items() if shown in kinds), "TEXT")
+    option = Parameter(help=" ".join(notes), group=group, show_default=False, negative_iterable=(), **extra)
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -29,8 +29,10 @@ def run_command(job: Job) -> Callable[..., int]:
         config: Config = None,
         out: Annotated[Path | None, Parameter(help="The run folder. Default: a new one under runs/.")] = None,
         json: Json = False,
-        dry_run: Annotated[bool, Parameter(help="Print the request that would be sent, and start nothing.")] = False,
-        detach: Annotated[bool, Parameter(help="Return once a cloud job is created.")] = False,
+        dry_run: Annotated[
+            bool, Parameter(help="Print the request that would be sent, and start nothing.", negative=())
+        ] = False,
+        detach: Annotated[bool, Parameter(help="Return once a cloud job is created.", negative=())] = False,
         **given: Any,
     ) -> int:
         values, options = _values(job, config, given)

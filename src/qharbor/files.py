@@ -29,7 +29,7 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def expanded(path: Path | str) -> Path:
+def expanded(path: os.PathLike[str] | str) -> Path:
     """With `~` as the home folder. Unlike `Path.expanduser`, this leaves a name such as `~$graph.csv` alone."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

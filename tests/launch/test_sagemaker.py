@@ -1,7 +1,9 @@
 """SageMaker training jobs, through the sagemaker SDK and the stand-in."""
 
+import json
+
 import pytest
-from helpers import until, without_timing, write_graph
+from helpers import spawn, until, without_timing, write_graph
 from standin.model import check
 
 import qharbor
@@ -38,6 +40,14 @@ def test_a_lost_reply_makes_one_training_job(cloud, settings):
     cloud.faults["CreateTrainingJob"] = ["drop"]
     run = qharbor.run(settings, on="sagemaker", max_cost=1)
     assert [job["TrainingJobArn"] for job in cloud.sagemaker.jobs.values()] == [run.arn]
+
+
+def test_the_sdks_log_stays_out_of_json(cloud, settings):
+    cloud.deploy()
+    flags = ("--data", settings.data, "--on", "sagemaker", "--max-cost", 1, "--detach", "--json")
+    assert [json.loads(spawn("run", "maxcut", *flags).communicate()[0])["arn"]] == [
+        job["TrainingJobArn"] for job in cloud.sagemaker.jobs.values()
+    ]
 
 
 def test_several_instances_are_requested_and_priced(synthetic_swav):

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import pytest
 from helpers import command, json_command, write_graph
+from standin.model import Refusal
 
 import qharbor
 from qharbor.errors import InputError
 from qharbor.files import read_json, write_json
 from qharbor.launch.grid import grid_plan
+from qharbor.runs.folder import update_manifest
+from qharbor.runs.ledger import Ledger, Usage
 
 
 def test_a_sweep_runs_its_grid_continues_and_leaves_stopped_runs_out(capsys, tmp_path, monkeypatch):
@@ -64,3 +67,16 @@ def test_values_that_look_alike_as_names_get_folders_of_their_own():
 def test_a_bad_grid_is_refused(grid, seeds, message):
     with pytest.raises(InputError, match=message):
         grid_plan(qharbor.MaxCut, {"data": "a"}, grid, seeds)
+
+
+def test_a_cloud_run_that_has_used_its_share_does_not_hold_up_the_others(cloud, capsys):
+    cloud.deploy()
+    settings = qharbor.MaxCut(data=write_graph(Path("graph.txt"), 6), controls=False, figures=False)
+    cloud.faults["CreateJob"] = [Refusal("ServiceQuotaExceededException", "The quota for ml.m5.large is 0", 402)]
+    with pytest.raises(qharbor.JobError, match="Service Quotas"):
+        qharbor.sweep(settings, seeds=2, out="sweep", on="braket", max_cost=0.1)
+    update_manifest(Path("sweep/seed-0"), cloud=None)
+    Ledger(Path("sweep/seed-0/checkpoints/ledger.jsonl")).record(Usage(cost=0.05))
+    done = qharbor.sweep(settings, seeds=2, out="sweep", on="braket", max_cost=0.1)
+    assert [run.status for run in done.runs.values()] == ["unfinished", "completed"]
+    assert "Raise --max-cost" in capsys.readouterr().err

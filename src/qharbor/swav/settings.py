@@ -37,7 +37,14 @@ def _as_in_maxcut(name: str) -> Any:
 class SwAV(JobSettings):
     """Learn to tell defective from sound images, with few labels or none."""
 
-    headline: ClassVar[tuple[str, ...]] = ("cluster_accuracy", "auc", "anomaly_auc", "missed", "false_rejects")
+    headline: ClassVar[tuple[str, ...]] = (
+        "cluster_sizes",
+        "cluster_accuracy",
+        "auc",
+        "anomaly_auc",
+        "missed",
+        "false_rejects",
+    )
     curves: ClassVar[tuple[str, ...]] = ("loss", "cluster_accuracy")
     name_or_file: ClassVar[tuple[str, ...]] = ("encoder",)
 

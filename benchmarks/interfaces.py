@@ -17,6 +17,7 @@ from calls import CALLS
 from maxcut_sparse import write_sparse_graph
 from timing import QHARBOR, print_table, whole_process
 
+from qharbor.runs.folder import RunFolder
 from qharbor.swav.synthetic import write_synthetic
 
 # `{n}` is the size. `{out}` is new each time, and the other fields are in `Inputs`.
@@ -66,7 +67,7 @@ class Inputs(dict):
                 shutil.copytree(self["qugan"], path / str(number))
         elif name == "history":
             path.mkdir()
-            record = json.loads((self["bench"] / "results.json").read_text())["dataDictionary"]["record"]
+            record = RunFolder(self["bench"]).result()["record"]
             for number in range(self.n):
                 (path / f"{number:05}.json").write_text(json.dumps(record | {"id": f"{number:05}"}))
         else:

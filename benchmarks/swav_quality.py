@@ -10,7 +10,6 @@ import contextlib
 import io
 import tempfile
 from pathlib import Path
-from statistics import median
 
 import cyclopts
 import numpy as np
@@ -20,6 +19,7 @@ from timing import print_table
 
 import qharbor
 from qharbor.devices.device import open_device
+from qharbor.runs.page import median_and_range
 from qharbor.runs.run import Run
 from qharbor.swav import SwAV, job, predict
 
@@ -37,7 +37,7 @@ def train(**given):
 def over_seeds(name, keys, seeds, **given):
     results = [train(seed=seed, **given) for seed in range(seeds)]
     columns = {key: [result[key] for result in results] for key in keys}
-    return {"case": name} | {k: f"{median(v):.4f} ({min(v):.4f} to {max(v):.4f})" for k, v in columns.items()}
+    return {"case": name} | {key: median_and_range(values, "{:.4f}".format) for key, values in columns.items()}
 
 
 @app.command

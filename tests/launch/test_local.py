@@ -67,7 +67,6 @@ def test_flags_lie_over_the_config_and_the_config_over_defaults(capsys, graph):
         (["--config", "typo.toml"], "Did you mean 'layers'"),
         (["--config", "comma.toml"], "line 1"),
         (["--dry-run", "--on", "local"], "--on braket"),
-        (["--dry-run", "--max-cost", "0.001"], "above the cap"),
         (["--spot"], "--on sagemaker"),
     ],
 )
@@ -75,8 +74,16 @@ def test_bad_input_gets_one_message_and_leaves_nothing(capsys, graph, flags, mes
     Path("typo.toml").write_text("layer = 2")
     Path("comma.toml").write_text("noise = 0,1")
     status, out, err = command(capsys, "run", "maxcut", "--data", graph, "--out", "run", *flags)
-    assert (status, out, err.count("Error"), "Traceback" in err) == (2, "", 1, False)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err
+    assert not Path("run").exists()
+
+
+def test_a_dry_run_above_the_cap_is_refused_and_leaves_nothing(capsys, graph):
+    flags = ["--data", graph, "--out", "run", "--dry-run", "--max-cost", "0.001"]
+    status, out, err = command(capsys, "run", "maxcut", *flags)
+    assert (status, out, err.count("Error"), "Traceback" in err) == (2, "", 1, False)
+    assert "above the cap" in err
     assert not Path("run").exists()
 
 

@@ -20,7 +20,7 @@ from qharbor.launch.watch import Display
 from qharbor.runs.console import FAILURE
 from qharbor.runs.contract import SETTINGS_CHANNEL, Terms, hyperparameters
 from qharbor.runs.folder import CHECKPOINTS, INPUTS, LOG, SETTINGS, RunFolder, is_locked
-from qharbor.runs.settings import s3_uri
+from qharbor.runs.settings import s3_uris
 
 # A child ends when the pipe to it closes, so its process must outlive a handle that is dropped.
 _children: list[subprocess.Popen[bytes]] = []
@@ -56,7 +56,7 @@ def start_local(folder: RunFolder, launch: Launch, threads: int | None = None) -
 def _copies_from_s3(folder: RunFolder, launch: Launch) -> dict[str, str]:
     """For a run that began in the cloud. A local job may have no credentials."""
     paths = {name: Path(folder.settings.get(name) or "") for name in find_job(folder.job).settings.path_fields()}
-    if not (remote := {name: uri for name, path in paths.items() if (uri := s3_uri(path))}):
+    if not (remote := s3_uris(paths)):
         return {}
     from qharbor.devices.aws import home_region
     from qharbor.launch.storage import cached_copy

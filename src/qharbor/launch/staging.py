@@ -17,7 +17,7 @@ from qharbor.launch.options import Launch
 from qharbor.launch.spending import Estimate, estimate_work
 from qharbor.runs.console import warn
 from qharbor.runs.folder import INPUTS, SETTINGS, update_manifest
-from qharbor.runs.settings import JobSettings, s3_uri
+from qharbor.runs.settings import JobSettings, s3_uri, s3_uris
 
 
 def job_of(settings: JobSettings) -> Job:
@@ -55,9 +55,13 @@ def claim(path: Path) -> Iterator[Path]:
         raise
 
 
+def _local_paths(settings: JobSettings) -> dict[str, Path]:
+    return {name: expanded(path).absolute() for name, path in settings.paths().items() if not s3_uri(path)}
+
+
 def note_request(settings: JobSettings, launch: Launch, folder: Path) -> None:
     """Staging can take minutes. With this, a run that is killed during it can be resumed like any other."""
-    paths = {name: expanded(path).absolute() for name, path in settings.paths().items() if not s3_uri(path)}
+    paths = _local_paths(settings)
     given = {name: paths.get(name, value) for name, value in settings.given().items()}
     update_manifest(folder, job=job_of(settings).name, requested={"settings": given, "launch": launch.model_dump()})
 
@@ -67,8 +71,7 @@ def stage(settings: JobSettings, launch: Launch, folder: Path, *, offline: bool 
     job, spec, given = job_of(settings), find_device(settings.device), sorted(settings.model_fields_set)
     check_launch(job, spec, launch)
     spec.check(shots=settings.shots, noise=settings.noise)
-    remote = {name: uri for name, path in settings.paths().items() if (uri := s3_uri(path))}
-    local = {name: expanded(path).absolute() for name, path in settings.paths().items() if name not in remote}
+    local, remote = _local_paths(settings), s3_uris(settings.paths())
     for name, path in local.items():
         if not path.exists():
             raise InputError(f"--{name.replace('_', '-')} {path} does not exist.")

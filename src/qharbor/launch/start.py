@@ -18,7 +18,7 @@ from qharbor.launch.staging import check_launch, claim, job_of, note_request, st
 from qharbor.runs.console import warn
 from qharbor.runs.contract import is_follower
 from qharbor.runs.folder import REPORT, RunFolder, locked, update_manifest
-from qharbor.runs.settings import JobSettings, build, s3_uri
+from qharbor.runs.settings import JobSettings, build, s3_uris
 
 
 def run(
@@ -75,7 +75,7 @@ def estimate(settings: JobSettings, **options: Any) -> dict[str, Any]:
 
     Calls AWS only for data in S3, or for a QPU that the built-in list lacks.
     """
-    offline = not any(map(s3_uri, settings.paths().values())) and find_device(settings.device).shot_price is not None
+    offline = not s3_uris(settings.paths()) and find_device(settings.device).shot_price is not None
     with tempfile.TemporaryDirectory() as scratch, claim(Path(scratch)) as folder:
         return stage(settings, build(Launch, options), folder, offline=offline).as_dict()
 

@@ -25,8 +25,9 @@ _HOTTEST = 0.4
 def checked_calls(nodes: int, method: Method, spec: DeviceSpec) -> list[Batch]:
     """A solve's calls to the device, if they fit it and this machine's memory."""
     calls, deep = batches(nodes, method, spec), method.layers > 1 and method.angles == "simulator"
-    Work(calls).check(spec)
-    Work(calls).check_memory(spec, copies=1 + deep)
+    work = Work(calls)
+    work.check(spec)
+    work.check_memory(spec, copies=1 + deep)
     return calls
 
 

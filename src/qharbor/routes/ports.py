@@ -67,12 +67,12 @@ def read_ports(sheet: Sheet) -> list[Port]:
     if len(sheet.rows) > MAX_PORT_ROWS:
         raise InputError(f"{sheet.path} has more than {MAX_PORT_ROWS:,} rows of ports. Keep those that matter.")
     columns, rows = _header(sheet)
+    header = _row_above(sheet, rows)
     if "lat" in columns and "lon" in columns:
-        sheet.check_widths(rows, len(_row_above(sheet, rows).cells))
+        sheet.check_widths(rows, len(header.cells))
         ports = [_located(sheet, row, columns) for row in rows]
         _check_positions(sheet, rows, ports)
     else:
-        header = _row_above(sheet, rows)
         if rows != sheet.rows and (unread := [cell for cell in header.cells if _COORDINATE.match(cell)]):
             raise sheet.error(header, f"{unread[0]!r} would go unread. Head the columns `latitude` and `longitude`.")
         ports = [_looked_up(sheet, row, columns) for row in rows]

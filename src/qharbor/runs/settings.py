@@ -38,6 +38,11 @@ def s3_uri(path: Path) -> str | None:
     return "s3://" + "/".join(path.parts[1:]) if path.parts[:1] == ("s3:",) else None
 
 
+def s3_uris(paths: dict[str, Path]) -> dict[str, str]:
+    """The addresses of those named paths that are in S3."""
+    return {name: uri for name, path in paths.items() if (uri := s3_uri(path))}
+
+
 class Options(BaseModel):
     """Frozen, with no unknown keys. Each field becomes a flag."""
 

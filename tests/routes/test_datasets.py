@@ -112,6 +112,11 @@ def test_positions_come_from_named_columns(tmp_path):
         (PLACES + "E,4.44,51.9\n", "line 6: .*swapped"),
         (PLACES + "E,23,10\n", "line 6: .*nearest shipping lane"),
         (PLACES + "Total,37.3,116.2\n", "line 6: this row sums up"),
+        pytest.param(
+            "id,d_0_1,d_0_2,d_1_2\n" + "a,1,2,2\n" * 20_005 + "Total,20005,40010,40010\n",
+            "line 20007: this row sums up",
+            id="a total below many graphs",
+        ),
         (PLACES + "E,north,10\n", "line 6: .*'north'"),
         (PLACES + "E,51,9,4,44\n", "line 6: .*cells"),
         ("51.9,4.44\n1.24,103.83\n", "neither ports nor graphs"),

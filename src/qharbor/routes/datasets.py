@@ -39,10 +39,12 @@ def open_source(options: RouteOptions) -> PortPool | np.ndarray:
     ports = list(listed_ports())
     if options.data:
         sheet = read_sheet(options.data, max_bytes=MAX_DATA_BYTES, first=MAX_PORT_ROWS + 1)
+        if (header := edge_header(sheet)) and len(sheet.rows) > MAX_PORT_ROWS:
+            sheet = read_sheet(options.data)
         if simplify(sheet.rows[-1].cells[0]) in ("total", "sum", "average", "mean"):
             raise sheet.error(sheet.rows[-1], "this row sums up the others. Delete it.")
-        if header := edge_header(sheet):
-            graphs = read_graphs(read_sheet(options.data) if len(sheet.rows) > MAX_PORT_ROWS else sheet, header)
+        if header:
+            graphs = read_graphs(sheet, header)
             _check_own_graphs(graphs, sheet, options)
             return graphs
         ports = read_ports(sheet)

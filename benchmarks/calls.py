@@ -63,14 +63,7 @@ def generator_peers(with_jax, batch):
 
 
 def routes(count):
-    from qharbor.routes.datasets import open_source
-    from qharbor.routes.options import RouteOptions
-
-    def call():
-        pool = open_source(RouteOptions())
-        return [pool.graphs_nmi(draws) for draws in pool.draw(count, np.random.default_rng(0))]
-
-    return call
+    return lambda: qharbor.routes.sample(4, count, units="nmi")
 
 
 def routes_peers(_, count):

@@ -14,13 +14,14 @@ import torch
 from timing import best_of, print_table
 from torch import nn
 
-from qharbor.devices.device import open_device
-from qharbor.qugan import QuGAN, generator
-from qharbor.qugan.choice import blueprint_for
+from qharbor import QuGAN
+from qharbor.devices import open_device
+from qharbor.qugan import generator
 from qharbor.qugan.circuits import paper_circuit
 from qharbor.qugan.presets import PAPER_CIRCUITS
-from qharbor.qugan.training import GanTrainer
 from qharbor.routes.datasets import load_dataset
+from qharbor.workloads.qugan.architecture import architecture_for
+from qharbor.workloads.qugan.run import build_trainer
 
 PRESET = "paper-132"
 CIRCUIT = paper_circuit(4, PAPER_CIRCUITS[PRESET], "X")
@@ -69,7 +70,7 @@ def value_and_gradient(batch, with_jax):
 def training_step(batch):
     settings = QuGAN(preset=PRESET, batch_size=batch)
     data = load_dataset(settings, max(settings.graphs, batch), seed=0)
-    trainer, real = GanTrainer(settings, blueprint_for(settings), data, open_device()), data.training[:batch]
+    trainer, real = build_trainer(settings, architecture_for(settings), data, open_device()), data.training[:batch]
     steps, rng = itertools.count(), np.random.default_rng(0)
 
     edges, weights = pennylane_generator("default.qubit", "backprop"), nn.Parameter(torch.tensor(trainer.weights))

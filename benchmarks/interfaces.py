@@ -17,7 +17,7 @@ from calls import CALLS
 from maxcut_sparse import write_sparse_graph
 from timing import QHARBOR, print_table, whole_process
 
-from qharbor.runs.folder import RunFolder
+from qharbor.runtime.folder import RunFolder
 from qharbor.swav.synthetic import write_synthetic
 
 # `{n}` is the size. `{out}` is new each time, and the other fields are in `Inputs`.

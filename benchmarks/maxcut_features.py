@@ -17,9 +17,9 @@ from PIL import Image
 from timing import print_table
 
 from qharbor.maxcut import solve
-from qharbor.runs.page import COLOURS
+from qharbor.runtime.pages.page import COLOURS
 
-SOLVERS = {"QAOA, 1 layer": ("qaoa", 1), "QAOA, 3 layers": ("qaoa", 3), "Random cuts": ("random", 1)}
+SOLVERS = {"QAOA, 1 layer": {"layers": 1}, "QAOA, 3 layers": {"layers": 3}, "Random cuts": {"solver": "random"}}
 
 
 def features(folder, count, rng):
@@ -38,7 +38,7 @@ def shares(points, nodes, graphs, centred):
         chosen = rng.choice(points, nodes, replace=False)
         weights = (1 - chosen @ chosen.T) / 2
         weights -= centred * weights[np.triu_indices(nodes, 1)].mean()
-        found = [solve(weights, *solver, sample_size=nodes, seed=seed).value for solver in SOLVERS.values()]
+        found = [solve(weights, **solver, sample_size=nodes, seed=seed).value for solver in SOLVERS.values()]
         values.append(np.divide(found, solve(weights, "exact").value))
     return {
         "nodes": nodes,

@@ -12,7 +12,7 @@ import numpy as np
 from timing import best_of, print_table
 
 from qharbor.maxcut import qaoa_energy, solve
-from qharbor.sim.qaoa_angles import best_angles
+from qharbor.sim.qaoa.angles import best_angles
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from qaoa_oracles import one_layer_energy, signed_graph

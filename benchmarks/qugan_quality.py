@@ -42,7 +42,7 @@ def sampled(folder, *cases):
     from qharbor.routes.datasets import load_dataset
     from qharbor.routes.options import RouteOptions
 
-    run, real = train(folder, "")[0]["run_dir"], load_dataset(RouteOptions(), 20, seed=1).fresh
+    run, real = train(folder, "")[0]["run_dir"], load_dataset(RouteOptions(), 20, seed=1).held_out
     for options in cases:
         graphs = generate(run, raw=True, **options)
         scores = metrics.quick_scores(graphs, real) | {"c2st": metrics.c2st(graphs, real)}

@@ -18,10 +18,11 @@ from sklearn.metrics import roc_auc_score
 from timing import print_table
 
 import qharbor
-from qharbor.devices.device import open_device
-from qharbor.runs.page import median_and_range
-from qharbor.runs.run import Run
-from qharbor.swav import SwAV, job, predict
+from qharbor import JobContext, SwAV
+from qharbor.devices import open_device
+from qharbor.runtime.pages.page import median_and_range
+from qharbor.swav import predict
+from qharbor.workloads.swav import JOB
 
 app = cyclopts.App()
 
@@ -29,9 +30,9 @@ app = cyclopts.App()
 def train(**given):
     """A run in this process: its result and controls, and the clusters' accuracy after two epochs."""
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        run = Run(Path(folder))
-        result = job.run(SwAV(figures=False, **given).prepared(run.dir), run, open_device())
-    return result | result["controls"] | {"epoch_2": run.metrics[1]["cluster_accuracy"]}
+        context = JobContext(Path(folder), open_device())
+        result = JOB.run(JOB.prepare(SwAV(figures=False, **given), context.dir), context)
+    return result | result["controls"] | {"epoch_2": context.metrics[1]["cluster_accuracy"]}
 
 
 def over_seeds(name, keys, seeds, **given):

@@ -19,16 +19,18 @@ import torch
 from timing import QHARBOR, best_of, print_table, whole_process
 
 import qharbor
-from qharbor.devices.device import open_device
-from qharbor.runs.folder import RunFolder
-from qharbor.swav import SwAV, export, predict, write_predictions
-from qharbor.swav.assignment import Assigner
-from qharbor.swav.model import Inspector
-from qharbor.swav.pixels import decode
-from qharbor.swav.readings import Card
-from qharbor.swav.team import Team
-from qharbor.swav.training import Trainer
-from qharbor.swav.workers import encode, in_threads
+from qharbor import SwAV
+from qharbor.runtime.folder import RunFolder
+from qharbor.swav import MaxCutAssignment, SinkhornAssignment, SwAVLoss, export, predict, write_predictions
+from qharbor.swav.compute import encode, in_threads
+from qharbor.swav.data.decoding import decode
+from qharbor.swav.encoder_names import DEFAULT_ENCODER
+from qharbor.swav.inspection.config import ModelConfig
+from qharbor.swav.inspection.model import InspectionModel
+from qharbor.swav.pretrained import fetch_weights
+from qharbor.swav.sampling import BatchShape
+from qharbor.swav.trainer import SwAVTrainer, TrainedEncoder
+from qharbor.swav.views import MultiCrop
 
 app = cyclopts.App()
 scratch = tempfile.TemporaryDirectory()
@@ -58,14 +60,22 @@ def epoch(images: Path, repeats: int = 3):
     rows = []
     for tune in ("finetune", "frozen"):
         trainers = {}
-        for assign in ("sinkhorn", "qaoa"):
-            settings = SwAV(data=images, tune=tune, assign=assign, batch_size=256, sample_size=20).prepared(FOLDER)
-            model = Inspector(Card(settings.encoder, settings.image_size, 224, 640, 2), settings.weights)
+        for name, assignment in {"sinkhorn": SinkhornAssignment(), "qaoa": MaxCutAssignment(sample_size=20)}.items():
+            model = InspectionModel(ModelConfig(DEFAULT_ENCODER, 160, 224, 640, 2), fetch_weights(DEFAULT_ENCODER))
+            multi_crop = MultiCrop(small=4)
             tiles = torch.cat([model.decode_tiles(file.read_bytes()) for file in files])
             with torch.no_grad():
-                views = encode(model.encoder, tiles)[:, None].repeat(1, 2 + settings.small_crops, 1)
-            inputs, assigner = views if tune == "frozen" else tiles.byte(), Assigner(settings, open_device())
-            trainers[assign] = Trainer(model, inputs, np.full(256, 1 / 256), (1, 256), settings, assigner, Team())
+                views = encode(model.encoder, tiles)[:, None].repeat(1, multi_crop.count, 1)
+            trainers[name] = SwAVTrainer(
+                views if tune == "frozen" else tiles.byte(),
+                encoder=None if tune == "frozen" else TrainedEncoder(model.encoder, multi_crop, pretrained=True),
+                head=model.head,
+                loss=SwAVLoss(),
+                assignment=assignment,
+                probabilities=np.full(256, 1 / 256),
+                batch_shape=BatchShape(1, 256),
+                rate=1e-3,
+            )
         times = [{name: t.step(index)["epoch_seconds"] for name, t in trainers.items()} for index in range(repeats + 1)]
         seconds = {name: median(own[name] for own in times[1:]) for name in trainers}
         rows.append({"encoder": tune, **seconds, "ratio": seconds["qaoa"] / seconds["sinkhorn"]})
@@ -76,7 +86,7 @@ def epoch(images: Path, repeats: int = 3):
 def throughput(images: Path, count: int = 1500):
     """`predict` from JPEG files beside its encoder on tensors in memory; and ONNX beside `predict`."""
     run, folder = trained(images, figures=False).path, linked(images, count)
-    encoder = Inspector.load(run).encoder
+    encoder = InspectionModel.load(run).encoder
     tiles = (255 * torch.rand(256, 3, 160, 160)).contiguous(memory_format=torch.channels_last)
     with torch.no_grad():
         calls = {f"encoder, batches of {n}": lambda n=n: list(map(encoder, tiles.split(n))) for n in (8, 32, 128)}

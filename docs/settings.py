@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from qharbor.catalog import JOBS
-from qharbor.launch.options import Launch
-from qharbor.runs.settings import choices_of
+from qharbor.launch.options import LaunchOptions
+from qharbor.options import choices_of
+from qharbor.runtime.registry import find_job
 
 INTRODUCTION = """# Settings
 
@@ -40,9 +40,10 @@ def section(title: str, model: type[BaseModel]) -> str:
 
 def reference() -> str:
     stack = runpy.run_path(str(Path(__file__).parents[1] / "infra" / "units" / "settings.py"))
-    models = {f"`run {name}`": job.settings for name, job in JOBS.items()}
-    models |= {f"`study {name}`": job.load("study:Study") for name, job in JOBS.items() if job.has_study}
-    models |= {"Launch options": Launch, "The stack": stack["Settings"]}
+    jobs = [find_job(name) for name in ("qugan", "swav", "maxcut", "bench")]
+    models = {f"`run {job.name}`": job.settings for job in jobs}
+    models |= {f"`study {job.name}`": job.study for job in jobs if job.study}
+    models |= {"Launch options": LaunchOptions, "The stack": stack["Settings"]}
     models |= {"A schedule of the stack": stack["Schedule"], "The stack's notebook": stack["Notebook"]}
     return "\n\n".join([INTRODUCTION, *(section(title, model) for title, model in models.items())]) + "\n"
 

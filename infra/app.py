@@ -9,7 +9,7 @@ from units.settings import read_settings
 from units.stack import Harbor
 
 from qharbor.errors import InputError
-from qharbor.launch.account import STACK
+from qharbor.launch.cloud.account import STACK
 
 
 def main() -> None:

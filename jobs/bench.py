@@ -1,10 +1,10 @@
 """The bench job's entry script, wherever it runs."""
 
-from qharbor.entry import enter
+from qharbor.runtime.entry import enter
 
 
 def main() -> None:
-    enter("bench")
+    enter("qharbor.workloads.bench:JOB")
 
 
 if __name__ == "__main__":

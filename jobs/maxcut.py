@@ -1,10 +1,10 @@
 """The maxcut job's entry script, wherever it runs."""
 
-from qharbor.entry import enter
+from qharbor.runtime.entry import enter
 
 
 def main() -> None:
-    enter("maxcut")
+    enter("qharbor.workloads.maxcut:JOB")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """The qugan job's entry script, wherever it runs."""
 
-from qharbor.entry import enter
+from qharbor.runtime.entry import enter
 
 
 def main() -> None:
-    enter("qugan")
+    enter("qharbor.workloads.qugan:JOB")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """The swav job's entry script, wherever it runs."""
 
-from qharbor.entry import enter
+from qharbor.runtime.entry import enter
 
 
 def main() -> None:
-    enter("swav")
+    enter("qharbor.workloads.swav:JOB")
 
 
 if __name__ == "__main__":

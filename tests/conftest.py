@@ -57,16 +57,16 @@ def standin(tmp_path_factory):
 @pytest.fixture
 def cloud(standin, monkeypatch, tmp_path):
     """An empty AWS account on loopback, with a working folder of its own."""
-    from qharbor.devices import aws
+    from qharbor.aws import clients
 
     monkeypatch.setenv("AWS_ENDPOINT_URL", standin.url)
     monkeypatch.setenv("QHARBOR_POLL_SECONDS", "0.1")
     monkeypatch.chdir(tmp_path)
-    aws.session.cache_clear()
-    aws.client.cache_clear()
+    clients.session.cache_clear()
+    clients.client.cache_clear()
     yield standin
     standin.reset()
-    aws.client.cache_clear()
+    clients.client.cache_clear()
 
 
 @pytest.fixture(scope="session")

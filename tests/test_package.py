@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from qharbor.catalog import JOBS
+from qharbor.runtime.registry import job_names
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -19,7 +19,7 @@ def test_every_package_is_listed_for_the_wheel():
     source = ROOT / "src"
     found = {".".join(path.parent.relative_to(source).parts) for path in source.rglob("__init__.py")}
     assert found | {"qharbor.jobs"} == set(PROJECT["tool"]["setuptools"]["packages"])
-    assert {path.stem for path in (ROOT / "jobs").glob("[a-z]*.py")} == set(JOBS)
+    assert {path.stem for path in (ROOT / "jobs").glob("[a-z]*.py")} == set(job_names())
 
 
 def requirements(lines):
@@ -43,14 +43,14 @@ def test_the_ranges_admit_both_the_image_and_the_development_set():
     "code",
     [
         "execute(['--help'])",
-        "[execute(['run', job, '--help']) for job in JOBS]",
-        "[execute(['run', job, '--seed', '-1']) for job in JOBS]",
+        "[execute(['run', job, '--help']) for job in job_names()]",
+        "[execute(['run', job, '--seed', '-1']) for job in job_names()]",
         "execute(['estimate', 'qugan', '--device', 'garnet'])",
-        "import qharbor.entry, qharbor.runs.run, qharbor.launch.start",
+        "import qharbor.runtime.entry, qharbor.runtime.context, qharbor.launch.api",
     ],
 )
 def test_the_top_is_light(code):
-    start = "import sys; from qharbor.catalog import JOBS; from qharbor.cli.app import execute"
+    start = "import sys; from qharbor.runtime.registry import job_names; from qharbor.cli.app import execute"
     script = f"{start}; {code}; print(*{{name.partition('.')[0] for name in sys.modules}})"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not HEAVY & set(loaded.splitlines()[-1].split())

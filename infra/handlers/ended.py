@@ -7,7 +7,8 @@ from typing import Any
 
 import boto3
 
-from qharbor.bench.firings import ACTIVE
+from qharbor.aws.addresses import split_uri
+from qharbor.aws.braket_jobs import ACTIVE_STATES
 from qharbor.bench.history import History
 from qharbor.bench.verdict import COMPARED_RECORDS, regressions, summarise
 
@@ -16,7 +17,7 @@ def handle(event: dict[str, Any], context: object) -> None:
     # Events come more than once and in any order, so the job is asked, and the event's status ignored.
     job = boto3.client("braket").get_job(jobArn=event["detail"]["jobArn"])
     kind = job.get("tags", {}).get(os.environ["JOB_TAG"])
-    if kind is None or job["status"] in ACTIVE:
+    if kind is None or job["status"] in ACTIVE_STATES:
         return
     s3 = boto3.client("s3")
     history = History(os.environ["HISTORY"], s3)
@@ -54,7 +55,7 @@ def handle(event: dict[str, Any], context: object) -> None:
 
 def _result(s3: Any, job: dict[str, Any], own_bucket: str) -> dict[str, Any] | None:
     """None for a job that was launched with another bucket, which this function may not read."""
-    bucket, _, prefix = job["outputDataConfig"]["s3Path"].removeprefix("s3://").partition("/")
+    bucket, prefix = split_uri(job["outputDataConfig"]["s3Path"])
     if bucket != own_bucket:
         return None
     body = s3.get_object(Bucket=bucket, Key=f"{prefix.rstrip('/')}/output/model.tar.gz")["Body"]

@@ -10,7 +10,9 @@ from typing import Any
 
 import boto3
 
-from qharbor.bench.firings import find_job, job_name
+from qharbor.aws.addresses import split_uri
+from qharbor.aws.braket_jobs import job_named
+from qharbor.bench.firings import job_name
 
 JOB = Path(__file__).with_name("job")
 
@@ -19,7 +21,7 @@ def handle(event: dict[str, Any], context: object) -> str:
     braket, s3 = boto3.client("braket"), boto3.client("s3")
     name = job_name(os.environ["SCHEDULE"], datetime.fromisoformat(event["time"]))
     # The client token covers two calls at once, and this a call so late that Braket has forgotten the token.
-    if job := find_job(braket, name):
+    if job := job_named(braket, name):
         return job["jobArn"]
 
     text = (JOB / "request.json").read_text()
@@ -27,7 +29,7 @@ def handle(event: dict[str, Any], context: object) -> str:
     for key, blank in json.loads(text)["blanks"].items():
         text = text.replace(blank, values[key])
     rendered = json.loads(text)
-    bucket, _, prefix = rendered["prefix"].removeprefix("s3://").partition("/")
+    bucket, prefix = split_uri(rendered["prefix"])
 
     def upload(file: Path) -> None:
         s3.upload_file(str(file), bucket, f"{prefix}/{file.relative_to(JOB / 'files').as_posix()}")

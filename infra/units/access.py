@@ -5,9 +5,9 @@ from aws_cdk import aws_braket as braket
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from qharbor.launch import braket as braket_jobs
-from qharbor.launch import sagemaker as training_jobs
-from qharbor.launch.account import STACK
+from qharbor.launch.cloud import braket as braket_jobs
+from qharbor.launch.cloud import sagemaker as training_jobs
+from qharbor.launch.cloud.account import STACK
 from units.grants import Holder, add, allow, allow_logging, arn, service_role
 from units.settings import Settings
 from units.storage import Storage
@@ -45,7 +45,7 @@ class Access(Construct):
             self,
             "Launcher",
             managed_policy_name=launcher_name(self.region),
-            description="Launch, watch and fetch qharbor jobs.",
+            description="LaunchOptions, watch and fetch qharbor jobs.",
         )
         self._allow_people(self.launcher)
 

@@ -12,8 +12,8 @@ from aws_cdk import aws_sns_subscriptions as subscriptions
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from qharbor.bench.settings import HISTORY
-from qharbor.launch.order import JOB_TAG
+from qharbor.launch.cloud.job_spec import JOB_TAG
+from qharbor.workloads.bench.settings import HISTORY
 from units.access import NO_RESOURCE, UNNAMED
 from units.functions import Handler
 from units.grants import accept, allow, arn

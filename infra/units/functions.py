@@ -13,7 +13,16 @@ from constructs import Construct
 import qharbor
 from units.grants import accept, allow, service_role
 
-SHIPPED = ("errors.py", "files.py", "bench/firings.py", "bench/history.py", "bench/verdict.py")
+SHIPPED = (
+    "errors.py",
+    "files.py",
+    "aws/addresses.py",
+    "aws/braket_jobs.py",
+    "bench/firings.py",
+    "bench/records.py",
+    "bench/history.py",
+    "bench/verdict.py",
+)
 
 
 def scratch_folder(scope: Construct) -> Path:
@@ -35,8 +44,8 @@ class Handler(Construct):
         if files:
             shutil.copytree(files, code / "job")
         shutil.copy(Path(__file__).parents[1] / "handlers" / f"{module}.py", code)
-        (code / "qharbor" / "bench").mkdir(parents=True)
         for name in SHIPPED:
+            (code / "qharbor" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(Path(qharbor.__file__).parent / name, code / "qharbor" / name)
             (code / "qharbor" / name).with_name("__init__.py").touch()
 

@@ -9,19 +9,16 @@ from aws_cdk import Stack
 from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
-from qharbor.bench.settings import Bench
 from qharbor.errors import InputError
-from qharbor.files import write_json
-from qharbor.launch import braket
-from qharbor.launch.bundle import write_bundle
-from qharbor.launch.options import Launch
-from qharbor.launch.request import NO_ACCOUNT, draw_up, write_settings_channel
-from qharbor.launch.spending import authorise
+from qharbor.files import visible_files, write_json
+from qharbor.launch.budget import authorise
+from qharbor.launch.cloud.bundle import write_bundle
+from qharbor.launch.cloud.submit import NO_ACCOUNT, checked_request, specify_job, write_settings_channel
+from qharbor.launch.options import LaunchOptions
 from qharbor.launch.staging import stage
-from qharbor.launch.storage import visible_files
-from qharbor.runs.contract import SETTINGS_CHANNEL
-from qharbor.runs.folder import RunFolder, update_manifest
-from qharbor.runs.settings import build
+from qharbor.runtime.environment import SETTINGS_CHANNEL
+from qharbor.runtime.folder import RunFolder
+from qharbor.workloads.bench.settings import NO_HISTORY, Bench
 from units.access import NO_RESOURCE, Access
 from units.alerts import Alerts
 from units.functions import Handler, scratch_folder
@@ -37,34 +34,30 @@ MAX_BYTES = 240 * 10**6
 def render_job(schedule: Schedule, region: str, scratch: Path) -> Path:
     """A folder with `request.json`, and under `files/` what the CLI would upload for the same job."""
     options = schedule.model_dump(include={"max_cost", "time_limit", "instance"})
-    launch = build(
-        Launch, options | {"on": "braket", "region": region, "bucket": BLANKS["bucket"], "role": BLANKS["role"]}
-    )
+    launch = LaunchOptions(**options, on="braket", region=region, bucket=BLANKS["bucket"], role=BLANKS["role"])
     # The handler of a job's end keeps the history.
-    settings = build(Bench, {"suite": schedule.suite, "device": schedule.device, "history": "none"})
+    settings = Bench(suite=schedule.suite, device=schedule.device, history=NO_HISTORY)
     estimate = stage(settings, launch, scratch / "run", offline=True)
     authorise([estimate], launch.max_cost or estimate.ceiling)
     folder = RunFolder(scratch / "run")
-    order, uploads = draw_up(folder, launch, offline=True, name=BLANKS["name"])
-    order = replace(order, token="blank")
-    if order.input_bytes > MAX_BYTES:
+    spec, uploads = specify_job(folder, launch, offline=True, name=BLANKS["name"])
+    if spec.input_bytes > MAX_BYTES:
         raise InputError(f"The data of the schedule {schedule.label} is above {MAX_BYTES // 10**6} MB. Use less.")
-    request = braket.build_request(order)
-    braket.check(request)
+    request = checked_request(replace(spec, client_token="blank"))
 
     def place(uri: str) -> Path:
-        path = scratch / "job" / "files" / uri.removeprefix(f"{order.prefix}/")
+        path = scratch / "job" / "files" / uri.removeprefix(f"{spec.prefix}/")
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    write_bundle(order.job, place(order.bundle_uri))
+    write_bundle(spec.job, place(spec.bundle_uri), inner_jobs=folder.manifest.inner_jobs)
     # Whoever resumes the job gets the stack's bucket and role, and not the blanks.
-    update_manifest(folder.path, launch=launch.model_dump(exclude={"bucket", "role"}))
-    write_settings_channel(folder, place(order.input_uri(SETTINGS_CHANNEL)))
+    folder.save(folder.manifest.after_authorisation(launch.model_dump(exclude={"bucket", "role"})))
+    write_settings_channel(folder, place(spec.input_uri(SETTINGS_CHANNEL)))
     for channel, path in uploads.items():
         for file, name in visible_files(path):
-            shutil.copy(file, place(order.input_uri(channel) + name))
-    write_json(scratch / "job" / "request.json", {"blanks": BLANKS, "prefix": order.prefix, "request": request})
+            shutil.copy(file, place(spec.input_uri(channel) + name))
+    write_json(scratch / "job" / "request.json", {"blanks": BLANKS, "prefix": spec.prefix, "request": request})
     return scratch / "job"
 
 

@@ -6,10 +6,10 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from qharbor.bench.suite import BUILT_IN
-from qharbor.devices.aws import REGIONS
-from qharbor.devices.specs import find_device
-from qharbor.runs.settings import Options, read_options
+from qharbor.aws.clients import REGIONS
+from qharbor.devices.catalogue import find_device
+from qharbor.options import Options
+from qharbor.workloads.bench.suite import BUILT_IN
 
 Day = Literal["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 
@@ -84,7 +84,7 @@ class Settings(Options):
 
 
 def read_settings(path: Path) -> Settings:
-    settings = read_options(Settings, path)
+    settings = Settings.from_toml(path)
     schedules = tuple(
         schedule
         if schedule.suite in BUILT_IN

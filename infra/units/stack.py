@@ -5,7 +5,7 @@ from typing import Any
 from aws_cdk import CfnOutput, Stack
 from constructs import Construct
 
-from qharbor.launch.account import BUCKET_OUTPUT, ROLE_OUTPUTS
+from qharbor.launch.cloud.account import BUCKET_OUTPUT, ROLE_OUTPUTS
 from units.access import Access
 from units.alerts import Alerts
 from units.notebook import Notebook

@@ -1,4 +1,10 @@
-"""The ways in which a command ends badly, each with its exit status."""
+"""The ways in which a call ends badly, each with its exit status.
+
+A message names an argument as Python spells it, in backticks: `sample_size`, or `device='fast'`. The command line
+shows those as its flags.
+"""
+
+from collections.abc import Iterable, Iterator
 
 
 class QharborError(Exception):
@@ -30,5 +36,20 @@ class Stopped(QharborError):
 class QuotaError(JobError):
     """AWS refused a job for lack of quota."""
 
-    passing = False
+    temporary = False
     """Whether other jobs are using the quota, so that waiting will help."""
+
+
+def did_you_mean(given: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the choice nearest to a misspelt name, or `otherwise` if none is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(given, sorted(choices), n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else otherwise
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error, and then each one that led to it."""
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

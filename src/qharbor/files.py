@@ -36,7 +36,7 @@ def expanded(path: os.PathLike[str] | str) -> Path:
 
 def refuse_replacing(out: Path, inputs: Iterable[Path | None]) -> None:
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"--out {out} would replace an input, or a file of the run. Choose another name.")
+        raise InputError(f"{out} would replace an input, or a file of the run. Choose another `out`.")
 
 
 def plain(value: Any) -> Any:
@@ -63,6 +63,33 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_own_json(path: Path) -> Any:
+    """A file that qharbor wrote."""
+    try:
+        return read_json(path)
+    except (FileNotFoundError, ValueError):
+        raise InputError(f"{path} is missing or damaged.") from None
+
+
+def visible_files(path: Path) -> Iterator[tuple[Path, str]]:
+    """A file, or the files under a folder, with their relative names. Hidden ones, such as `.env`, are left out."""
+    if path.is_file():
+        yield path, path.name
+        return
+    for entry in sorted(path.iterdir()):
+        if entry.name.startswith(".") or (entry.is_symlink() and path.resolve().is_relative_to(entry.resolve())):
+            continue
+        if entry.is_dir():
+            yield from ((file, f"{entry.name}/{name}") for file, name in visible_files(entry))
+        elif entry.is_file():
+            yield entry, entry.name
+
+
+def size_of(paths: Iterable[Path]) -> int:
+    """The bytes of the visible files."""
+    return sum(file.stat().st_size for path in paths for file, _ in visible_files(path))
 
 
 def cache_dir() -> Path:

@@ -60,7 +60,7 @@ def test_the_built_in_suites_are_valid_and_free(suite):
     [
         ('job = "maxcut"\nrandom_graph = 5\nlayer = 2', "case a: There is no setting 'layer'"),
         ('job = "maxcut"\ndata = "missing"', "does not exist"),
-        ('job = "maxcut"\nrandom_graph = 5\ndevices = ["garnet"]', "--device"),
+        ('job = "maxcut"\nrandom_graph = 5\ndevices = ["garnet"]', "the run's own"),
         ("random_graph = 5", "job"),
     ],
 )

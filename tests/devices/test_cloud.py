@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from standin.model import Refusal
 
-from qharbor.devices.device import Circuit, Device, Gate, open_device
+from qharbor.devices import Circuit, Gate, open_device
+from qharbor.devices.catalogue import find_device
+from qharbor.devices.ledger import Ledger, read_ledger
 from qharbor.devices.live import live_devices, live_spec
-from qharbor.devices.specs import find_device
 from qharbor.devices.work import Batch, Work
 from qharbor.errors import InputError, JobError, Stopped
-from qharbor.runs.ledger import Ledger, read_ledger
 
 RNG = np.random.default_rng(0)
 TILTED = Circuit(
@@ -35,7 +35,8 @@ def connect(cloud, tmp_path):
     def connect(name, cap=1e6, noise=0.0, seconds=None):
         spec = find_device(name)
         env = {"AMZN_BRAKET_TASK_RESULTS_S3_URI": f"s3://{cloud.deploy(spec.region or 'us-east-1')}/tasks"}
-        return Device(spec, noise=noise, ledger=Ledger(tmp_path / "ledger", cap=cap, seconds=seconds), env=env)
+        ledger = Ledger(tmp_path / "ledger", cap=cap, seconds=seconds)
+        return open_device(spec, noise=noise, ledger=ledger, environment=env)
 
     return connect
 

@@ -3,12 +3,12 @@ import pennylane as qml
 import pytest
 import torch
 
-from qharbor.devices.device import open_device
-from qharbor.devices.generators import DeviceCircuit
+from qharbor.devices import open_device
+from qharbor.devices.differentiable import DifferentiableCircuit
 from qharbor.devices.gradients import circuits_per_sample
 from qharbor.devices.layer import circuit_layer
 from qharbor.devices.tracing import trace
-from qharbor.sim.statevector import Engine
+from qharbor.sim.circuits.statevector import Engine
 
 OBSERVABLES = [(0,), (2,), (0, 1), (1, 2)]
 WEIGHTS = np.array([0.4, -1.1, 0.8, 0.3])
@@ -39,7 +39,7 @@ def exact(table):
 @pytest.mark.parametrize("name", ["fast", "default.qubit", "lightning.qubit", "braket"])
 def test_every_device_gives_the_same_values_and_gradient(table, exact, name, gradient):
     device = open_device(name)
-    circuit = DeviceCircuit(table, OBSERVABLES, device, None, gradient)
+    circuit = DifferentiableCircuit(table, OBSERVABLES, device, None, gradient)
     values, pullback = circuit.differentiate(WEIGHTS, NOISE, np.random.default_rng(0))
     assert device.usage.circuits == 2, "shifted circuits must wait for the backward pass"
     np.testing.assert_allclose(values, exact[0], atol=1e-5)
@@ -49,7 +49,7 @@ def test_every_device_gives_the_same_values_and_gradient(table, exact, name, gra
 
 @pytest.mark.parametrize("name", ["fast", "lightning.qubit", "braket"])
 def test_shots_read_the_right_wires(table, exact, name):
-    circuit = DeviceCircuit(table, OBSERVABLES, open_device(name), shots=3_000)
+    circuit = DifferentiableCircuit(table, OBSERVABLES, open_device(name), shots=3_000)
     np.testing.assert_allclose(circuit.expect(WEIGHTS, NOISE, np.random.default_rng(0)), exact[0], atol=0.1)
 
 
@@ -63,7 +63,7 @@ def test_shots_read_the_right_wires(table, exact, name):
     ],
 )
 def test_estimated_gradients_point_along_the_exact_one(table, exact, name, gradient, shots, copies):
-    circuit = DeviceCircuit(table, OBSERVABLES, open_device(name), shots, gradient)
+    circuit = DifferentiableCircuit(table, OBSERVABLES, open_device(name), shots, gradient)
     _, pullback = circuit.differentiate(WEIGHTS, np.tile(NOISE, (copies, 1)), np.random.default_rng(0))
     estimate = pullback(np.tile(UPSTREAM, (copies, 1)))[0] / copies
     assert estimate @ exact[1] / np.linalg.norm(estimate) / np.linalg.norm(exact[1]) > 0.95

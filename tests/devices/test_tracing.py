@@ -6,8 +6,8 @@ import pytest
 
 from qharbor.devices.tracing import trace
 from qharbor.errors import InputError
-from qharbor.sim.gates import GateTable, Term
-from qharbor.sim.statevector import Engine
+from qharbor.sim.circuits.gates import GateTable, Term
+from qharbor.sim.circuits.statevector import Engine
 
 WIRES = range(3)
 

@@ -13,7 +13,7 @@ from stacks import INFRA, Stack, permissions, synthesise
 
 import qharbor
 from qharbor.bench.history import History
-from qharbor.devices.specs import find_device
+from qharbor.devices.catalogue import find_device
 from qharbor.errors import InputError
 
 EVERYTHING = """
@@ -120,7 +120,7 @@ def test_a_firing_becomes_one_job_one_record_and_a_page(cloud, capsys, everythin
     assert [(key.split(":")[3], job["status"]) for key, job in cloud.braket.jobs.items()] == [(region, "COMPLETED")]
     assert len(cloud.braket.tasks) == (region == "eu-north-1")
 
-    assert "blank-" not in json.dumps(qharbor.open_run(arn, out="adopted").folder.manifest)
+    assert "blank-" not in json.dumps(qharbor.open_run(arn, out="adopted").folder.manifest.to_json())
     running, completed = cloud.braket.events
     for event in (completed, running, completed):
         stack.deliver(event)

@@ -12,11 +12,12 @@ from standin.model import Refusal, check
 from standin.server import JOB_ROLE
 
 import qharbor
-from qharbor.catalog import JOBS
+from qharbor.aws.validation import validate
 from qharbor.errors import InputError, JobError
-from qharbor.launch.bundle import write_bundle
-from qharbor.launch.validation import validate
-from qharbor.runs.checkpoints import load_checkpoint
+from qharbor.launch.cloud.bundle import write_bundle
+from qharbor.launch.progress import ProgressDisplay
+from qharbor.runtime.checkpoints import load_checkpoint
+from qharbor.runtime.registry import find_job
 
 
 @pytest.fixture
@@ -61,11 +62,11 @@ def test_qharbor_and_the_stand_in_refuse_what_botocore_lets_through(small, chang
 
 
 def test_the_bundle_is_the_package_one_script_and_the_requirements(tmp_path):
-    first, second = (write_bundle(JOBS["qugan"], tmp_path / "source.tar.gz").read_bytes() for _ in range(2))
+    first, second = (write_bundle(find_job("qugan"), tmp_path / "source.tar.gz").read_bytes() for _ in range(2))
     with tarfile.open(tmp_path / "source.tar.gz") as archive:
         names = archive.getnames()
     assert first == second
-    assert all(name.startswith("qharbor/") and "__pycache__" not in name for name in names)
+    assert all(name.startswith(("qharbor/", "qharbor-")) and "__pycache__" not in name for name in names)
     assert [name.rpartition("/")[2] for name in names if "/jobs/" in name] == [
         "__init__.py",
         "qugan.py",
@@ -89,7 +90,7 @@ def test_a_confirmation_sets_the_cap_that_it_stated(cloud, small):
     with pytest.raises(InputError, match="Nothing was started"):
         qharbor.run(settings, on="braket", confirm=lambda _: False)
     run = qharbor.run(settings, on="braket", confirm=lambda question: asked.append(question) or True)
-    cap, job = run.folder.manifest["launch"]["max_cost"], cloud.braket.jobs[run.arn]
+    cap, job = run.folder.manifest.launch["max_cost"], cloud.braket.jobs[run.arn]
     assert f"USD {cap:.2f}" in asked[0]
     most = float(job["hyperParameters"]["max_cost"]) + job["stoppingCondition"]["maxRuntimeInSeconds"] * 0.14 / 3600
     assert qharbor.estimate(settings, on="braket")["cost"] < most <= cap + 1e-8
@@ -125,7 +126,7 @@ def test_an_s3_input_brings_no_sibling(cloud, graph, small):
     run = qharbor.run(small.changed(data=f"s3://{bucket}/data/graph.txt"), on="braket", max_cost=1)
     assert run.result()["nodes"] == 12
     assert qharbor.estimate(small.changed(data=f"s3://{bucket}/data/graph.txt")) == qharbor.estimate(small)
-    from qharbor.launch.storage import cached_copy, channel_uri
+    from qharbor.aws.s3 import cached_copy, channel_uri
 
     assert channel_uri(f"s3://{bucket}/data", "us-east-1") == f"s3://{bucket}/data/"
     assert sorted(path.name for path in cached_copy(f"s3://{bucket}/data", "us-east-1").iterdir()) == [
@@ -143,7 +144,7 @@ def test_throttling_and_a_lost_reply_make_one_job(cloud, small, faults):
 
 @pytest.mark.parametrize("created", [True, False])
 def test_a_launcher_that_dies_at_create_job_leaves_one_job_after_resume(cloud, small, monkeypatch, created):
-    from qharbor.launch import braket
+    from qharbor.launch.cloud import braket
 
     cloud.deploy()
     cloud.braket.hold_jobs, create = True, braket.create
@@ -188,7 +189,7 @@ def test_two_resumes_at_once_make_one_job(cloud, small):
     assert cloud.braket.jobs[run.arn]["jobName"] == run.path.name
     run.cancel()
     until(lambda: run.status() == "unfinished")
-    for options, message in (({"max_cost": 0.001}, "above the cap"), ({"instances": 2}, "--on sagemaker")):
+    for options, message in (({"max_cost": 0.001}, "above the cap"), ({"instances": 2}, "`on='sagemaker'`")):
         with pytest.raises(InputError, match=message):
             qharbor.resume(run, **options)
     with ThreadPoolExecutor(2) as pool:
@@ -286,8 +287,6 @@ def test_ctrl_c_says_that_a_cloud_job_is_still_billing(cloud, graph):
 
 
 def test_a_sweep_keeps_to_the_quota_and_one_cap_and_picks_up_again(cloud, small, monkeypatch):
-    from qharbor.launch import sweeps
-
     cloud.deploy()
     cloud.braket.concurrent_jobs = 2
     one = qharbor.estimate(small, on="braket")["cost"]
@@ -298,7 +297,7 @@ def test_a_sweep_keeps_to_the_quota_and_one_cap_and_picks_up_again(cloud, small,
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(sweeps.Display, "progress", sleep)
+        patch.setattr(ProgressDisplay, "show_progress", sleep)
         qharbor.sweep(small, seeds=3, out="sweep", on="braket", max_cost=0.5)
     assert len(cloud.braket.jobs) == 2
     assert qharbor.sweep(small, seeds=3, out="sweep", on="braket", max_cost=0.5).summary()["status"] == "completed"

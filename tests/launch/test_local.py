@@ -13,7 +13,7 @@ from helpers import command, json_command, spawn, until, without_timing, write_g
 
 import qharbor
 from qharbor.errors import InputError, JobError
-from qharbor.runs.folder import is_locked
+from qharbor.runtime.folder import is_locked
 
 JOBS = Path(__file__).parents[2] / "jobs"
 
@@ -41,7 +41,7 @@ def test_a_run_leaves_a_whole_folder_that_can_be_moved(quick):
     moved = qharbor.open_run(shutil.move(run.path, "élsewhere"))
     assert moved.result()["run_dir"] == str(Path("élsewhere").absolute())
     assert moved.metrics()[-1]["cut"] == moved.result()["cut"]
-    assert {"versions", "data", "format"} <= moved.folder.manifest.keys()
+    assert moved.folder.manifest.versions and moved.folder.manifest.data
     assert "data:image/png" in moved.report().read_text()
     assert "<iframe" in moved._repr_html_()
 
@@ -90,7 +90,7 @@ def test_a_dry_run_above_the_cap_is_refused_and_leaves_nothing(capsys, graph):
 @pytest.mark.parametrize("device", ["fast", "lightning.qubit"])
 def test_a_state_that_will_not_fit_is_refused_before_the_job_starts(quick, monkeypatch, device):
     monkeypatch.setattr("qharbor.sim.memory.available_bytes", lambda: 2**28)
-    monkeypatch.setattr("qharbor.sim.qaoa._gpu_bytes", lambda: 0)
+    monkeypatch.setattr("qharbor.sim.memory.free_gpu_bytes", lambda: 0)
     with pytest.raises(InputError, match="28 qubits"):
         qharbor.run(quick.changed(device=device, sample_size=28), out="run")
     assert not Path("run").exists()
@@ -144,8 +144,8 @@ def test_a_time_limit_stops_a_run_and_resume_ends_where_an_unbroken_one_does(cap
 
 
 def test_a_run_that_is_killed_while_it_is_staged_can_be_resumed(graph, quick):
-    script = f"""import os, qharbor, qharbor.maxcut.work as work
-work.work = lambda _: os.kill(os.getpid(), 9)
+    script = f"""import os, qharbor, qharbor.workloads.maxcut.estimate as module
+module.estimate = lambda _: os.kill(os.getpid(), 9)
 qharbor.run(qharbor.MaxCut(data={graph.name!r}, rounds=5, controls=False), out="../run")"""
     assert subprocess.run([sys.executable, "-c", script], cwd=graph.parent).returncode == -9
     assert without_timing(qharbor.resume("run").result()) == without_timing(qharbor.run(quick).result())
@@ -202,7 +202,7 @@ def test_such_a_job_spends_nothing_without_a_cap(tmp_path, graph):
 
 
 def test_an_old_plugin_is_refused(monkeypatch):
-    from qharbor.runs import versions
+    from qharbor.runtime import versions
 
     real = versions.version
     monkeypatch.setattr(versions, "version", lambda name: "1.35.1" if "plugin" in name else real(name))

@@ -19,7 +19,7 @@ def test_the_entry_script_runs_under_sagemakers_contract(cloud, settings):
     cloud.deploy()
     run = qharbor.run(settings, on="sagemaker", max_cost=1, tags={"team": "a"})
     [sent] = [call.request for call in cloud.calls if call.operation == "CreateTrainingJob"]
-    assert sent == run.folder.manifest["cloud"]["request"]
+    assert sent == run.folder.manifest.cloud.request
     assert without_timing(run.wait().result()) == without_timing(qharbor.run(settings).result())
     assert qharbor.open_run(run.arn, out="again").result()["cut"] == run.result()["cut"]
 
@@ -60,5 +60,5 @@ def test_several_instances_are_requested_and_priced(synthetic_swav):
 
 
 def test_a_cloud_device_is_refused(settings):
-    with pytest.raises(InputError, match="--on braket"):
+    with pytest.raises(InputError, match="`on='braket'`"):
         qharbor.dry_run(settings.changed(device="sv1"), on="sagemaker")

@@ -1,5 +1,6 @@
 import csv
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,11 +8,11 @@ from helpers import command, json_command, write_graph
 from standin.model import Refusal
 
 import qharbor
+from qharbor.devices.ledger import Ledger, Usage
 from qharbor.errors import InputError
 from qharbor.files import read_json, write_json
 from qharbor.launch.grid import grid_plan
-from qharbor.runs.folder import update_manifest
-from qharbor.runs.ledger import Ledger, Usage
+from qharbor.runtime.folder import RunFolder
 
 
 def test_a_sweep_runs_its_grid_continues_and_leaves_stopped_runs_out(capsys, tmp_path, monkeypatch):
@@ -75,8 +76,9 @@ def test_a_cloud_run_that_has_used_its_share_does_not_hold_up_the_others(cloud, 
     cloud.faults["CreateJob"] = [Refusal("ServiceQuotaExceededException", "The quota for ml.m5.large is 0", 402)]
     with pytest.raises(qharbor.JobError, match="Service Quotas"):
         qharbor.sweep(settings, seeds=2, out="sweep", on="braket", max_cost=0.1)
-    update_manifest(Path("sweep/seed-0"), cloud=None)
+    folder = RunFolder("sweep/seed-0")
+    folder.save(replace(folder.manifest, cloud=None))
     Ledger(Path("sweep/seed-0/checkpoints/ledger.jsonl")).record(Usage(cost=0.05))
     done = qharbor.sweep(settings, seeds=2, out="sweep", on="braket", max_cost=0.1)
     assert [run.status for run in done.runs.values()] == ["unfinished", "completed"]
-    assert "Raise --max-cost" in capsys.readouterr().err
+    assert "Raise `max_cost`" in capsys.readouterr().err

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from qaoa_oracles import all_cuts, cut_value, probabilities, signed_graph
 from scipy import sparse
 
-from qharbor.devices.device import open_device
+from qharbor.devices import open_device
 from qharbor.errors import InputError
 from qharbor.maxcut import qaoa_energy, qaoa_gradient, read_graph, solve
 
@@ -70,7 +70,7 @@ def test_qaoa_beats_random_cuts_at_equal_shots():
     graphs = [signed_graph(14, seed) for seed in range(20)]
     best = np.array([all_cuts(weights).max() for weights in graphs])
     random, one, three = (
-        np.mean([solve(weights, solver, layers, shots=30).value for weights in graphs] / best)
+        np.mean([solve(weights, solver, layers=layers, shots=30).value for weights in graphs] / best)
         for solver, layers in (("random", 1), ("qaoa", 1), ("qaoa", 3))
     )
     assert random + 0.1 < one < three
@@ -80,6 +80,22 @@ def test_one_shot_is_one_sample_and_no_classical_polish():
     weights = signed_graph(10, 3)
     values = [solve(weights, shots=1, seed=seed).value for seed in range(200)]
     assert all_cuts(weights).mean() < np.mean(values) < 0.8 * all_cuts(weights).max()
+
+
+def test_a_sampler_of_ones_own_makes_every_move():
+    def every_cut(weights, shots, rng):
+        nodes = weights.shape[1]
+        return np.tile(np.arange(2**nodes)[:, None] >> np.arange(nodes) & 1, (len(weights), 1, 1))
+
+    def no_cut(weights, shots, rng):
+        return np.zeros((len(weights), shots, weights.shape[1]), bool)
+
+    small, large = signed_graph(9, 0), signed_graph(60, 0)
+    assert solve(small, sampler=every_cut).value == pytest.approx(all_cuts(small).max())
+    options = {"sample_size": 8, "rounds": 30}
+    cut = solve(large, sampler=every_cut, **options)
+    assert (cut.value > 0.9 * solve(large, "anneal").value, cut.circuits, cut.optimal) == (True, 0, False)
+    assert solve(large, sampler=no_cut, **options).value == 0
 
 
 def test_the_seed_decides_the_answer():
@@ -156,8 +172,11 @@ def test_sparse_graphs_stay_sparse():
         (np.ones((3, 3)), {"solver": "best"}, "solver"),
         (np.ones((3, 3)), {"shots": 0}, "shots"),
         (np.ones((3, 3)), {"seed": -1}, "seed"),
-        (np.ones((3, 3)), {"layer": 2}, "Did you mean 'layers'"),
-        (np.ones((60, 60)), {"sample_size": 50}, "--sample-size"),
+        (np.ones((3, 3)), {"sampler": "mine"}, "`sampler` must be a function"),
+        (np.ones((3, 3)), {"sampler": lambda *_: np.zeros((1, 3))}, r"shape \(1, samples, 3\)"),
+        (np.ones((3, 3)), {"sampler": lambda *_: -np.ones((1, 2, 3))}, "spins"),
+        (np.ones((3, 3)), {"sampler": print, "solver": "anneal"}, "takes the place"),
+        (np.ones((60, 60)), {"sample_size": 50}, "`sample_size`"),
         (np.ones((60, 60)), {"sample_size": 40, "solver": "exact"}, "at most 32"),
         (np.ones((60, 60)), {"device": open_device("braket-dm")}, "braket-dm has 13"),
     ],

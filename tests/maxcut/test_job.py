@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from qaoa_oracles import all_cuts, cut_value, signed_graph
 
+from qharbor import JobContext, MaxCut
 from qharbor.cli.app import execute
-from qharbor.devices.device import open_device
+from qharbor.devices import open_device
 from qharbor.errors import Stopped
-from qharbor.maxcut import MaxCut, job, solve
+from qharbor.maxcut import solve
 from qharbor.maxcut.search import Search
-from qharbor.maxcut.work import work
-from qharbor.runs.run import Run
+from qharbor.workloads.maxcut import JOB
+from qharbor.workloads.maxcut.estimate import estimate
 
 
 def saved(tmp_path, weights):
@@ -22,9 +23,9 @@ def saved(tmp_path, weights):
 
 
 def run_job(folder, **values):
-    settings, run = MaxCut(**values), Run(folder)
-    device = open_device(settings.device)
-    return job.run(settings, run, device), run, device
+    settings = MaxCut(**values)
+    context = JobContext(folder, open_device(settings.device))
+    return JOB.run(settings, context), context, context.device
 
 
 def read_cut(folder):
@@ -40,7 +41,7 @@ def test_a_run_leaves_its_cut_and_uses_what_was_estimated(tmp_path, device_name)
     assert result["cut"] == pytest.approx(cut_value(weights, list(read_cut(run.dir).values())))
     assert result["anneal_cut"] == pytest.approx(all_cuts(weights).max())
     assert min(result["cut"], result["random_cut"]) > all_cuts(weights).mean()
-    assert device.usage == work(MaxCut(**values)).usage(device.spec)
+    assert device.usage == estimate(MaxCut(**values)).usage(device.spec)
     assert run.metrics[-1]["cut"] == result["cut"]
 
 
@@ -64,7 +65,7 @@ def test_a_stopped_run_is_usable_and_resumes_to_the_same_cut(tmp_path, monkeypat
         return metrics
 
     with monkeypatch.context() as patch:
-        patch.setattr("qharbor.runs.run.CHECKPOINT_SECONDS", 0)
+        patch.setattr("qharbor.runtime.context.CHECKPOINT_SECONDS", 0)
         patch.setattr(Search, "step", failing)
         partial, stopped, _ = run_job(tmp_path / "broken", **values)
     assert stopped.stopped
@@ -100,9 +101,9 @@ def test_names_stay_text_through_the_command(tmp_path, capsys):
 def test_imports_stay_light():
     script = """
 import sys
-import qharbor.maxcut.work
+import qharbor.workloads.maxcut.estimate
 assert not {"numba", "scipy", "matplotlib"} & set(sys.modules)
-import qharbor.maxcut.job
+import qharbor.workloads.maxcut.run
 qharbor.maxcut.solve([[0, 1], [1, 0]])
 assert not {"torch", "pennylane", "braket", "networkx"} & set(sys.modules)
 """

@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qaoa_oracles import signed_graph
 
-from qharbor.devices.device import Device, open_device
-from qharbor.devices.specs import find_device
-from qharbor.devices.work import Work
-from qharbor.maxcut import MaxCut, Method, solve
-from qharbor.maxcut.plan import batches
+from qharbor import MaxCut
+from qharbor.devices import Device, open_device
+from qharbor.devices.catalogue import find_device
+from qharbor.maxcut import solve
+from qharbor.maxcut.method import Method
+from qharbor.maxcut.plan import solve_work
 
 METHODS = st.builds(
     Method,
@@ -31,7 +32,10 @@ class NoiseDevice(Device):
         super().__init__(replace(find_device("garnet"), arn=None))
         self.calls = Counter()
 
-    def sample(self, circuits, shots, rng):
+    def _exact(self, circuits, observables):
+        raise AssertionError("A QPU gives samples only")
+
+    def _sample(self, circuits, shots, rng):
         self.calls[len(circuits), shots, max(circuit.qubits for circuit in circuits)] += 1
         return [rng.integers(2, size=(shots, circuit.qubits), dtype=np.uint8) for circuit in circuits]
 
@@ -41,16 +45,16 @@ def test_the_plan_is_exactly_what_runs(nodes, method, density):
     weights, qpu, fast = signed_graph(nodes, 0, density), NoiseDevice(), open_device("fast")
     solve(weights, device=qpu, **dict(method))
     planned = Counter()
-    for batch in batches(nodes, method, qpu.spec):
+    for batch in solve_work(nodes, method, qpu.spec).batches:
         planned[batch.circuits, batch.shots, batch.qubits] += batch.repeats
     assert qpu.calls == planned
     assert solve(weights, device=fast, **dict(method)).circuits == fast.usage.circuits
-    assert fast.usage == Work(batches(nodes, method, fast.spec)).usage(fast.spec)
+    assert fast.usage == solve_work(nodes, method, fast.spec).usage(fast.spec)
 
 
 def test_256_nodes_take_three_tasks_on_a_qpu():
     garnet = find_device("garnet")
-    assert Work(batches(256, Method(), garnet)).usage(garnet).tasks == 3
+    assert solve_work(256, Method(), garnet).usage(garnet).tasks == 3
 
 
 def test_a_graph_that_fits_takes_one_circuit():

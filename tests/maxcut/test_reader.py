@@ -53,7 +53,7 @@ def read(tmp_path_factory):
 
     def read(text, *options):
         path.write_bytes(text.encode())
-        return read_graph(path, *options)
+        return read_graph(path, **dict(zip(("form", "letter_case"), options, strict=False)))
 
     return read
 
@@ -116,7 +116,7 @@ def test_notes_say_what_was_changed(read):
     ("text", "message"),
     [
         ("", "empty"),
-        ("Rome,Oslo,1\nOSLO,Bern,2\n", "'Oslo' and 'OSLO'.*--letter-case"),
+        ("Rome,Oslo,1\nOSLO,Bern,2\n", "'Oslo' and 'OSLO'.*`letter_case="),
         ("Rome,Oslo,1\nOslo.,Bern,2\n", "'Oslo' and 'Oslo.'"),
         (",1,2,3\n1,,4,5\n2,4,,6\n3,5,6,\n", "weights or nodes' numbers"),
         ("1\n2,3\n4,5,6\n7,8,9,1\n", "triangle without its diagonal"),
@@ -125,8 +125,8 @@ def test_notes_say_what_was_changed(read):
         ("4 2\n1 2 1\n2 5 1\n", "line 3: nodes must be whole numbers from 1 to 4"),
         ("4 2\n1 2 1\n2 3\n", "line 3: there are 2 cells"),
         ("999999999999 1\n1 2 1\n", "limit is 5,000,000"),
-        ("3 2\n1 2\n1 3\n", "--form edges or --form gset"),
-        ("1,2\n2,3\n", "--form matrix or --form edges"),
+        ("3 2\n1 2\n1 3\n", "`form='edges'` or `form='gset'`"),
+        ("1,2\n2,3\n", "`form='matrix'` or `form='edges'`"),
         ("a,b,NaN\nc,d,1\ne,f,1\n", "line 1: column 3 holds 'NaN'"),
         ("a,b,\nb,c,1\nc,d,1\n", "line 1: column 3 holds ''"),
         ("x,y,\nb,c,1\nc,d,1\n", "line 1: column 3 holds ''"),

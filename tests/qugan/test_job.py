@@ -7,26 +7,27 @@ import numpy as np
 import pennylane as qml
 import pytest
 import torch
+from helpers import run_in_process
 
 import qharbor
+from qharbor import QuGAN
 from qharbor.cli.app import execute
-from qharbor.devices.device import Device, open_device
+from qharbor.devices import open_device
+from qharbor.devices.simulators import PennyLaneDevice
 from qharbor.errors import InputError, Stopped
-from qharbor.qugan import QuGAN, generate, generator, generator_circuit, job, metrics
-from qharbor.qugan.generation import Sampler
+from qharbor.qugan import generate, generator, generator_circuit, metrics
+from qharbor.qugan.generation import GraphStream
 from qharbor.qugan.model import Model
-from qharbor.qugan.options import Generation
-from qharbor.qugan.study import Study
-from qharbor.qugan.training import GanTrainer
-from qharbor.qugan.work import work
+from qharbor.qugan.options import GenerationOptions
+from qharbor.qugan.trainer import GanTrainer
 from qharbor.routes.datasets import load_dataset
 from qharbor.routes.edges import is_valid
 from qharbor.routes.graph_files import write_graphs
 from qharbor.routes.options import RouteOptions
-from qharbor.runs.folder import SETTINGS, RunFolder, update_manifest, write_metrics, write_results
-from qharbor.runs.page import Page
-from qharbor.runs.run import Run
-from qharbor.runs.settings import build
+from qharbor.runtime.folder import RunFolder
+from qharbor.runtime.pages.page import Page
+from qharbor.workloads.qugan.estimate import estimate
+from qharbor.workloads.qugan.study import PaperStudy
 
 TINY = {"epochs": 2, "epoch_steps": 2, "batch_size": 2, "graphs": 200, "eval_graphs": 20}
 CIRCUIT_FILE = """
@@ -47,16 +48,11 @@ def train(tmp_path_factory):
     """Runs the job in this process, without its figures and its slowest score, and leaves a usable run folder."""
 
     def train(opened=None, folder=None, **values):
-        folder = folder or tmp_path_factory.mktemp("run")
-        settings, run = build(QuGAN, {"figures": False} | values).prepared(folder / "inputs"), Run(folder)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(metrics, "c2st", lambda *_: 0.5)
-            result = job.run(settings, run, opened or open_device(settings.device))
-        update_manifest(folder, job="qugan")
-        (folder / SETTINGS).write_text(settings.model_dump_json())
-        write_results(folder, {"status": "stopped" if run.stopped else "completed", "reason": run.stopped, **result})
-        write_metrics(folder, run.metrics)
-        return RunFolder(folder)
+            return run_in_process(
+                QuGAN(**{"figures": False} | values), folder or tmp_path_factory.mktemp("run"), opened
+            )
 
     return train
 
@@ -81,7 +77,7 @@ def test_the_default_run_meets_its_targets(tuned):
     assert result["w1"] <= 0.002
     assert result["c2st"] <= 0.55
     assert result["nearest"] >= result["real_nearest"]
-    assert result["circuits"] == work(QuGAN()).usage(open_device().spec).circuits
+    assert result["circuits"] == estimate(QuGAN()).usage(open_device().spec).circuits
     assert {path.stem for path in (tuned.path / "figures").iterdir()} == {"training", "distributions", "routes"}
 
 
@@ -105,13 +101,13 @@ def test_training_improves_with_each_gradient(train, gradient, shots):
 def test_work_is_exactly_the_calls_that_the_device_gets(train, values):
     calls = Counter()
 
-    class Watched(Device):
+    class Watched(PennyLaneDevice):
         def expect(self, circuits, observables, shots, rng):
             calls[len(circuits), shots, circuits[0].qubits] += 1
             return super().expect(circuits, observables, shots, rng)
 
     run = train(Watched(open_device(values["device"]).spec), **values, **TINY)
-    batches = work(QuGAN(**values, **TINY)).batches
+    batches = estimate(QuGAN(**values, **TINY)).batches
     assert calls == {(batch.circuits, batch.shots, batch.qubits): batch.repeats for batch in batches}
     assert run.result()["evaluated_on"] == values["device"]
 
@@ -120,12 +116,12 @@ def test_shift_takes_133_times_the_circuits_for_paper_66(train):
     for gradient, each in {"simulator": 1, "shift": 133}.items():
         device, values = open_device(), {"preset": "paper-66", "gradient": gradient, **TINY}
         train(device, **values)
-        assert device.usage.circuits == work(QuGAN(**values)).usage(device.spec).circuits == 8 * each + 20
+        assert device.usage.circuits == estimate(QuGAN(**values)).usage(device.spec).circuits == 8 * each + 20
 
 
 def test_counting_work_imports_nothing_heavy():
     code = (
-        "import sys; from qharbor.qugan.work import QuGAN, work; work(QuGAN(gradient='shift'));"
+        "import sys; from qharbor.workloads.qugan.estimate import QuGAN, estimate; estimate(QuGAN(gradient='shift'));"
         "print({'torch', 'numba', 'pennylane', 'matplotlib', 'scipy', 'sklearn'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
@@ -133,7 +129,7 @@ def test_counting_work_imports_nothing_heavy():
 
 def test_slow_and_billed_devices_get_small_defaults():
     circuits = {
-        name: sum(b.circuits * b.repeats for b in work(QuGAN(device=name)).batches) for name in ("braket", "garnet")
+        name: sum(b.circuits * b.repeats for b in estimate(QuGAN(device=name)).batches) for name in ("braket", "garnet")
     }
     assert circuits["garnet"] < 1_000 < circuits["braket"] < 5_000
     assert (QuGAN(device="garnet").shots, QuGAN(device="sv1").shots) == (200, None)
@@ -149,7 +145,7 @@ def test_a_stopped_run_is_usable_and_resumes_to_the_same_weights(train, monkeypa
         return update(trainer, step, real, rng)
 
     with monkeypatch.context() as patch:
-        patch.setattr("qharbor.runs.run.CHECKPOINT_SECONDS", 0)
+        patch.setattr("qharbor.runtime.context.CHECKPOINT_SECONDS", 0)
         patch.setattr(GanTrainer, "update", stopping)
         stopped = train(**values)
     assert stopped.status == "stopped"
@@ -167,7 +163,7 @@ def test_init_continues_from_a_model_on_another_device(train):
     before, after = (Model.load(run.path).arrays for run in (first, second))
     for name in ("generator", "discriminator", "feature_gain"):
         np.testing.assert_allclose(after[name], before[name], atol=1e-4)
-    with pytest.raises(InputError, match="ports = 3, which --init keeps"):
+    with pytest.raises(InputError, match="ports = 3, which `init` keeps"):
         train(init=first.path, ports=5)
 
 
@@ -219,16 +215,16 @@ def test_own_graphs_that_are_not_metric_get_a_note(train, tmp_path, capsys):
     [
         ({"preset": "paper-66", "ports": 7}, "at most 6 ports"),
         ({"preset": "classical", "device": "braket"}, "runs no circuits"),
-        ({"preset": "paper-36", "parameters": 30}, "--parameters sizes"),
-        ({"preset": "classical", "entangle": False}, "--no-entangle"),
-        ({"ports": 13}, "--ports"),
+        ({"preset": "paper-36", "parameters": 30}, "`parameters` sizes"),
+        ({"preset": "classical", "entangle": False}, "`entangle=False`"),
+        ({"ports": 13}, "`ports=13`"),
         ({"closed": "kiel"}, "suez"),
         ({"circuit": print}, "generator_circuit"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(values, message):
     with pytest.raises(InputError, match=message):
-        build(QuGAN, values)
+        QuGAN(**values)
 
 
 def test_generate_is_seeded_relabelled_and_realistic(tuned, tmp_path):
@@ -246,11 +242,13 @@ def test_generate_is_seeded_relabelled_and_realistic(tuned, tmp_path):
 def test_generate_on_a_device(tuned):
     device = open_device("braket")
     np.testing.assert_allclose(generate(tuned.path, 3, device=device), generate(tuned.path, 3), atol=1e-5)
-    assert device.usage == Sampler(tuned.path, Generation(count=3, device="braket")).work().usage(device.spec)
+    assert device.usage == GraphStream(
+        Model.open(tuned.path), GenerationOptions(count=3, device="braket")
+    ).work().usage(device.spec)
     with pytest.raises(InputError, match="costs money"):
         generate(tuned.path, 3, device="garnet")
     assert (
-        metrics.wasserstein(generate(tuned.path, 20_000, shots=1_000), load_dataset(RouteOptions(), 20, 5).fresh)
+        metrics.wasserstein(generate(tuned.path, 20_000, shots=1_000), load_dataset(RouteOptions(), 20, 5).held_out)
         < 0.004
     )
 
@@ -283,12 +281,12 @@ def test_a_damaged_model_is_named(train):
 
 
 def test_the_study_follows_the_paper_and_draws_its_figures(train, tmp_path):
-    full = Study().plan()
+    full = PaperStudy().plan()
     papers = [settings for settings in full.values() if settings.paper_recipe]
     assert len({(settings.preset, settings.seed) for settings in papers}) == 25
     recipes = {(s.epochs, s.batch_size, s.graphs, s.discriminator_rate, s.generator_rate) for s in papers}
     assert recipes == {(1_000, 32, 1_000, 0.3, 0.001)}
-    study, page = Study(seeds=1), Page(tmp_path)
+    study, page = PaperStudy(seeds=1), Page(tmp_path)
     study.conclude({name: train(**settings.given() | TINY) for name, settings in study.plan().items()}, page)
     assert len(list((tmp_path / "figures").iterdir())) == 5
     table = next(block for block in page.blocks if block["kind"] == "table")

@@ -9,13 +9,16 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from qharbor.devices.device import open_device
-from qharbor.qugan import QuGAN, discriminator, generator
-from qharbor.qugan.choice import blueprint_for
+from qharbor import QuGAN
+from qharbor.devices import open_device
+from qharbor.qugan import CrossEntropyLoss, DenseDiscriminator, TriangleDiscriminator, generator
+from qharbor.qugan.fused import discriminators as fused
 from qharbor.qugan.generators import CUT_FLOOR, build_generator
-from qharbor.qugan.training import GanTrainer
+from qharbor.qugan.torch_training import AutogradDiscriminator
 from qharbor.routes.datasets import Dataset
-from qharbor.routes.edges import is_valid, normalised, relabelled, triangles
+from qharbor.routes.edges import is_valid, normalised, relabelled
+from qharbor.workloads.qugan.architecture import architecture_for
+from qharbor.workloads.qugan.run import build_trainer
 
 
 def random_graphs(count, ports=4, seed=0):
@@ -65,7 +68,7 @@ def test_the_papers_circuits(name, shape):
 
 def test_the_papers_steps_are_those_of_torch():
     settings, real = QuGAN(preset="paper-classical", discriminator_rate=0.03, seed=1), random_graphs(32)
-    trainer = GanTrainer(settings, blueprint_for(settings), Dataset(real, real, np.ones(32), None), open_device())
+    trainer = build_trainer(settings, architecture_for(settings), Dataset(real, real, np.ones(32), None), open_device())
     assert (len(trainer.weights), len(trainer.discriminator.weights)) == (136, 129)
     maker, judge = (
         perceptron(trainer.weights, 6, 10, 6, 0.01),
@@ -88,38 +91,34 @@ def test_the_papers_steps_are_those_of_torch():
     np.testing.assert_allclose(trainer.discriminator.weights, flat(judge.parameters()), atol=1e-3)
 
 
-@pytest.mark.parametrize(("ports", "ordered"), [(3, False), (4, True), (7, False)])
-def test_the_triangle_discriminator_matches_autograd(monkeypatch, ports, ordered):
-    monkeypatch.setattr(discriminator, "_BLUR", 0)
+@pytest.mark.parametrize(("ports", "ordered"), [(3, False), (4, True), (7, False), (4, None), (6, None)])
+def test_each_compiled_discriminator_matches_its_torch_module(monkeypatch, ports, ordered):
+    monkeypatch.setattr(fused, "INSTANCE_NOISE", 0)
     real, fake, rng = random_graphs(21, ports), random_graphs(21, ports, seed=1), np.random.default_rng(0)
-    ours = discriminator.TriangleDiscriminator(random_graphs(50, ports, seed=2), ordered, rng)
-    state = {name: torch.tensor(array) for name, array in ours.arrays().items()}
-    layer = state["discriminator"][:160].reshape(32, 5).requires_grad_()
-    head = perceptron(ours.weights[160:], len(state["feature_mean"]), 64, 1, 0.2)
-
-    def logits(graphs):
-        graphs = graphs * graphs.shape[1]
-        a, b, c = graphs[:, triangles(ports)].sort().values.unbind(-1)
-        shapes = torch.stack([a + b - c, c - b, b - a, 1 / (0.2 + a / 0.2), torch.ones_like(a)], -1)
-        features = torch.cat([(shapes @ layer.T).relu().mean(1), *[graphs] * ordered], 1)
-        return head((features - state["feature_mean"]) * state["feature_gain"])[:, 0]
-
-    loss = cross_entropy(logits(torch.tensor(np.concatenate([real, fake]))), (torch.arange(42) < 21).float())
-    value, gradient = ours.own_loss(real, fake, rng)
-    assert value == pytest.approx(loss.item(), abs=1e-5)
-    np.testing.assert_allclose(gradient, flat(torch.autograd.grad(loss, [layer, *head.parameters()])), atol=1e-5)
-    graphs = torch.tensor(fake, requires_grad=True)
-    cross_entropy(logits(graphs), torch.ones(21)).backward()
-    value, gradient = ours.generator_loss(fake)
-    np.testing.assert_allclose(gradient, graphs.grad, atol=1e-5)
-    assert (abs(ours.generator_loss(np.ascontiguousarray(relabelled(fake, rng)))[0] - value) < 1e-6) != ordered
+    known = random_graphs(50, ports, seed=2)
+    module = DenseDiscriminator(ports) if ordered is None else TriangleDiscriminator(known, ordered=ordered)
+    with torch.no_grad():  # The twin must follow the module, and not its own first weights.
+        for tensor in module.state_dict().values():
+            tensor *= 1.1
+    compiled, autograd = module.to_fused(), AutogradDiscriminator(module, CrossEntropyLoss())
+    for ours, theirs in [
+        (compiled.discriminator_loss(real, fake, rng), autograd.discriminator_loss(real, fake, rng)),
+        (compiled.generator_loss(fake), autograd.generator_loss(fake)),
+    ]:
+        assert ours[0] == pytest.approx(theirs[0], abs=1e-5)
+        np.testing.assert_allclose(ours[1], theirs[1], atol=1e-5)
+    in_another_order = compiled.generator_loss(np.ascontiguousarray(relabelled(fake, rng)))[0]
+    assert (abs(in_another_order - compiled.generator_loss(fake)[0]) < 1e-6) == (ordered is False)
 
 
 def test_the_classical_control_matches_autograd():
-    model, blueprint = generator("classical", ports=5, init_scale=1), blueprint_for(QuGAN(preset="classical", ports=5))
+    model, architecture = (
+        generator("classical", ports=5, init_scale=1),
+        architecture_for(QuGAN(preset="classical", ports=5)),
+    )
     noise = torch.randn(9, 5, generator=torch.manual_seed(0), requires_grad=True)
-    weights, inputs = model.weights.reshape(-1, 3), noise[:, torch.tensor(blueprint.inputs)]
-    cuts = torch.tensor([[(a in cut) != (b in cut) for a, b in combinations(range(5), 2)] for cut in blueprint.cuts])
+    weights, inputs = model.weights.reshape(-1, 3), noise[:, torch.tensor(architecture.inputs)]
+    cuts = torch.tensor([[(a in cut) != (b in cut) for a, b in combinations(range(5), 2)] for cut in architecture.cuts])
     raw = (weights[:, 0] + (weights[:, 1:] * inputs).sum(-1)).softmax(1) @ cuts.float() + CUT_FLOOR
     both = model(noise), raw / raw.sum(1, keepdim=True)
     torch.testing.assert_close(*both)
@@ -129,7 +128,7 @@ def test_the_classical_control_matches_autograd():
 @pytest.mark.parametrize("relabel", [True, False])
 def test_each_rotation_of_tuned_is_a_cut_of_its_control(relabel):
     tuned, control = (QuGAN(preset=name, ports=5, relabel=relabel, parameters=75) for name in ("tuned", "classical"))
-    tuned, control = (build_generator(blueprint_for(settings)) for settings in (tuned, control))
+    tuned, control = (build_generator(architecture_for(settings)) for settings in (tuned, control))
     assert tuned.parameters == control.parameters == 75
     for one_offset in np.eye(75, dtype="f")[::3]:
         noise = np.zeros((1, 5), "f")
@@ -148,7 +147,7 @@ def test_default_sizes(ports):
 @pytest.mark.parametrize("scale", [0, 1e-3, 0.3, 3])
 @pytest.mark.parametrize(("ports", "shots"), [(3, 1), (4, None), (4, 1), (4, 100), (7, None), (7, 10)])
 def test_the_cut_readout_is_valid_whatever_the_weights_and_shots(ports, shots, scale):
-    rng, model = np.random.default_rng(ports), build_generator(blueprint_for(QuGAN(ports=ports)), shots=shots)
+    rng, model = np.random.default_rng(ports), build_generator(architecture_for(QuGAN(ports=ports)), shots=shots)
     graphs = model.expect(rng.normal(0, scale, model.parameters), rng.normal(size=(500, ports)), rng)
     assert is_valid(graphs).all()
     np.testing.assert_allclose(graphs.sum(axis=1), 1, atol=1e-6)
@@ -156,11 +155,11 @@ def test_the_cut_readout_is_valid_whatever_the_weights_and_shots(ports, shots, s
 
 def test_the_cut_readout_is_valid_under_noise():
     rng = np.random.default_rng(0)
-    model = build_generator(blueprint_for(QuGAN()), open_device("braket-dm", noise=0.01), shots=100)
+    model = build_generator(architecture_for(QuGAN()), open_device("braket-dm", noise=0.01), shots=100)
     assert is_valid(model.expect(rng.normal(0, 0.3, 36), rng.normal(size=(4, 4)), rng)).all()
 
 
 def test_the_ablation_has_no_two_qubit_gate():
-    table = blueprint_for(QuGAN(entangle=False)).table
+    table = architecture_for(QuGAN(entangle=False)).table
     assert table.parameters == 36
     assert {len(gate.wires) for gate in table.gates} == {1}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from qharbor.errors import InputError
 from qharbor.routes.datasets import load_dataset, open_source, write_routes
 from qharbor.routes.edges import is_valid, normalised
-from qharbor.routes.options import Output, RouteOptions
+from qharbor.routes.options import OutputOptions, RouteOptions
 from qharbor.routes.pool import PortPool
 from qharbor.routes.ports import listed_ports
 
@@ -34,13 +34,13 @@ def test_the_papers_data():
     np.testing.assert_allclose(data.training.sum(axis=1), 1, atol=1e-6)
     assert data.training.std() == pytest.approx(0.08, abs=0.003)
     assert (data.training * data.totals[:, None]).min() >= 100 - 1e-3
-    assert is_valid(data.fresh).all()
-    assert not set(map(bytes, data.training)) & set(map(bytes, data.fresh))
+    assert is_valid(data.held_out).all()
+    assert not set(map(bytes, data.training)) & set(map(bytes, data.held_out))
 
 
 def test_routes_writes_the_graphs_that_a_run_trains_on(tmp_path):
     options = RouteOptions(ports=5, countries="Japan,kr")
-    write_routes(tmp_path / "graphs.csv", options, Output(count=50, seed=3))
+    write_routes(tmp_path / "graphs.csv", options, OutputOptions(count=50, seed=3))
     written = np.loadtxt(tmp_path / "graphs.csv", delimiter=",", skiprows=1)
     np.testing.assert_allclose(written, load_dataset(options, 50, seed=3).training, atol=1e-7)
     assert {port.code[:2] for port in open_source(options).ports} == {"JP", "KR"}
@@ -62,9 +62,9 @@ def test_neither_a_shared_node_nor_a_blocked_route_is_a_distance():
 
 @pytest.mark.parametrize(("countries", "ports", "distance"), [("NL", 4, 500), ("Italy", 12, 400), ("AU", 3, 1e9)])
 def test_an_impossible_minimum_is_refused_with_one_that_works(countries, ports, distance):
-    with pytest.raises(InputError, match="--min-distance") as refusal:
+    with pytest.raises(InputError, match="`min_distance=") as refusal:
         open_source(RouteOptions(countries=countries, ports=ports, min_distance=distance))
-    works = int(re.search(r"--min-distance (\d+)", str(refusal.value))[1])
+    works = int(re.search(r"`min_distance=(\d+)", str(refusal.value))[1])
     pool = open_source(RouteOptions(countries=countries, ports=ports, min_distance=works))
     assert pool.graphs_nmi(next(pool.draw(10, np.random.default_rng(1)))).min() >= works > 0
 
@@ -151,9 +151,9 @@ def test_graphs_as_people_save_them(tmp_path, text):
 def test_own_graphs_keep_their_order_and_a_part_is_held_out(tmp_path):
     source(tmp_path, graphs_text())
     data = load_dataset(RouteOptions(data=tmp_path / "data.csv", ports=3), 1_000, seed=0)
-    assert (len(data.training), len(data.fresh)) == (24, 6)
-    assert set(map(bytes, [*data.training, *data.fresh])) == set(map(bytes, normalised(GRAPHS).astype(np.float32)))
-    with pytest.raises(InputError, match="--closed selects ports"):
+    assert (len(data.training), len(data.held_out)) == (24, 6)
+    assert set(map(bytes, [*data.training, *data.held_out])) == set(map(bytes, normalised(GRAPHS).astype(np.float32)))
+    with pytest.raises(InputError, match="`closed` selects ports"):
         source(tmp_path, graphs_text(), closed="suez")
 
 

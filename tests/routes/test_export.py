@@ -12,7 +12,7 @@ from qharbor.routes import matrices, to_networkx
 from qharbor.routes.edges import is_metric, is_valid, normalised, relabelled
 from qharbor.routes.export import check_destination, export
 from qharbor.routes.graph_files import whole_matrices
-from qharbor.routes.options import Output
+from qharbor.routes.options import OutputOptions
 
 
 def on_a_line(rng, count, ports):
@@ -58,7 +58,7 @@ def test_rounding_does_not_repair_an_invalid_graph():
 @pytest.mark.parametrize("scale", [1, 9.9999999999, 30_000, 1e9, 1e15])
 def test_csv_numbers_read_back(tmp_path, scale):
     graphs = np.concatenate([on_a_line(np.random.default_rng(0), 40, 4), [[1, 0, 1e-5, 0.5, 0.1, 0.01]]]) * scale
-    export(tmp_path / "graphs.csv", [graphs[:7], graphs[:0], graphs[7:]], 4, Output())
+    export(tmp_path / "graphs.csv", [graphs[:7], graphs[:0], graphs[7:]], 4, OutputOptions())
     header, *lines = (tmp_path / "graphs.csv").read_text().splitlines()
     assert header == "d_0_1,d_0_2,d_0_3,d_1_2,d_1_3,d_2_3"
     np.testing.assert_allclose(np.loadtxt(lines, delimiter=","), graphs, atol=1e-9 * scale)
@@ -67,8 +67,8 @@ def test_csv_numbers_read_back(tmp_path, scale):
 
 def test_an_independent_reader_opens_tsplib(tmp_path):
     graphs = on_a_line(np.random.default_rng(0), 12, 5)
-    export(tmp_path / "many", [graphs], 5, Output(count=12, format="tsplib"))
-    export(tmp_path / "one.tsp", [graphs[:1]], 5, Output(count=1, format="tsplib"))
+    export(tmp_path / "many", [graphs], 5, OutputOptions(count=12, format="tsplib"))
+    export(tmp_path / "one.tsp", [graphs[:1]], 5, OutputOptions(count=1, format="tsplib"))
     files = [*sorted((tmp_path / "many").iterdir()), tmp_path / "one.tsp"]
     for file, graph in zip(files, [*graphs, graphs[0]], strict=True):
         read = networkx.to_numpy_array(tsplib95.load(file).get_graph())
@@ -79,11 +79,11 @@ def test_an_independent_reader_opens_tsplib(tmp_path):
 def test_a_bad_destination_is_refused(tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(InputError, match="not an empty folder"):
-        check_destination(tmp_path, Output(format="tsplib"))
+        check_destination(tmp_path, OutputOptions(format="tsplib"))
     with pytest.raises(InputError, match="is a folder"):
-        check_destination(tmp_path, Output())
+        check_destination(tmp_path, OutputOptions())
     with pytest.raises(InputError, match="Use CSV"):
-        check_destination(tmp_path / "new", Output(format="tsplib", count=10**6))
+        check_destination(tmp_path / "new", OutputOptions(format="tsplib", count=10**6))
 
 
 def test_networkx_gets_each_edge():

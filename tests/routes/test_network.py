@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import searoute
 
-from qharbor.routes.maps import split_at_date_line
 from qharbor.routes.network import network
 from qharbor.routes.ports import listed_ports, positions
+from qharbor.workloads.qugan.route_map import split_at_date_line
 
 ROTTERDAM, SINGAPORE, YOKOHAMA, LOS_ANGELES = ((4.44, 51.9), (103.83, 1.24), (139.65, 35.45), (-118.28, 33.72))
 

@@ -9,18 +9,20 @@ import pytest
 from qaoa_oracles import all_cuts, distance_to, one_layer_energy, probabilities, signed_graph
 
 from qharbor.errors import InputError
-from qharbor.sim import memory, qaoa, threads
+from qharbor.sim import memory, threads
+from qharbor.sim.qaoa import simulator as qaoa
+from qharbor.sim.qaoa.memory import qaoa_memory
 
 
 @pytest.fixture(params=["batched", "tiled", "torch", "cuda"])
 def engine(request, monkeypatch):
     """Each way to simulate, forced on graphs of every size."""
-    if request.param == "cuda" and not qaoa._gpu_bytes():
+    if request.param == "cuda" and not memory.free_gpu_bytes():
         pytest.skip("There is no GPU")
     if request.param != "batched":
         monkeypatch.setattr(qaoa, "_SMALL_NODES", 0)
     place = {"torch": "cpu", "cuda": "cuda"}.get(request.param)
-    monkeypatch.setattr(qaoa, "_torch_place", lambda nodes: place)
+    monkeypatch.setattr(qaoa, "_torch_device", lambda nodes: place)
 
 
 def energy(weights, gammas, betas):
@@ -99,16 +101,16 @@ def test_threads_change_nothing(monkeypatch):
 
 def test_a_state_that_will_not_fit_is_refused(monkeypatch):
     assert memory.available_bytes() > 2**26
-    monkeypatch.setattr(qaoa, "_gpu_bytes", lambda: 0)
+    monkeypatch.setattr(memory, "free_gpu_bytes", lambda: 0)
     monkeypatch.setattr(memory, "available_bytes", lambda: 5 * 2**30)
-    qaoa.check_memory(30, copies=1)
+    qaoa_memory(30).check()
     with pytest.raises(InputError, match="enough for 29 qubits"):
-        qaoa.check_memory(30, copies=2)
+        qaoa_memory(30, gradient=True).check()
 
 
 def test_a_gpu_takes_the_large_states_that_fit_it(monkeypatch):
-    monkeypatch.setattr(qaoa, "_gpu_bytes", lambda: 16 * 2**30)
-    assert [qaoa._torch_place(nodes) for nodes in (23, 24, 29, 30)] == [None, "cuda", "cuda", None]
+    monkeypatch.setattr(memory, "free_gpu_bytes", lambda: 16 * 2**30)
+    assert [qaoa._torch_device(nodes) for nodes in (23, 24, 29, 30)] == [None, "cuda", "cuda", None]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is an x86 instruction set")

@@ -4,7 +4,7 @@ import pytest
 from qaoa_oracles import all_cuts, one_layer_energy, probabilities, signed_graph
 from scipy.optimize import minimize
 
-from qharbor.sim.qaoa_angles import best_angles
+from qharbor.sim.qaoa.angles import best_angles
 
 GRAPHS = {
     "signed": signed_graph(10, 0),

@@ -5,9 +5,9 @@ from pennylane import numpy as pnp
 from pydantic import ValidationError
 
 from qharbor.sim import threads
-from qharbor.sim.gates import FIXED_GATE_WIRES, ROTATIONS, GateTable, TableGate, Term
-from qharbor.sim.givens import compile_table
-from qharbor.sim.statevector import Engine
+from qharbor.sim.circuits.gates import FIXED_GATE_WIRES, ROTATIONS, GateTable, TableGate, Term
+from qharbor.sim.circuits.givens import compile_table
+from qharbor.sim.circuits.statevector import Engine
 
 WIRES = {**FIXED_GATE_WIRES, **{name: len(letters) for name, letters in ROTATIONS.items()}}
 

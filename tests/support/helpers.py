@@ -7,7 +7,14 @@ import time
 
 import numpy as np
 
+from qharbor import JobContext
 from qharbor.cli.app import execute
+from qharbor.devices import open_device
+from qharbor.files import plain, write_json
+from qharbor.results import SETTINGS, write_result
+from qharbor.runtime.folder import RunFolder, write_metrics
+from qharbor.runtime.manifest import Manifest
+from qharbor.runtime.registry import job_of
 
 QHARBOR = [sys.executable, "-m", "qharbor"]
 
@@ -19,6 +26,20 @@ def write_graph(path, nodes, seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join([f"{nodes} {len(edges)}", *edges, ""]))
     return path
+
+
+def run_in_process(settings, folder, device=None):
+    """Run a job in this process, where tests can reach into it, and leave a usable run folder."""
+    job = job_of(settings)
+    settings = job.prepare(settings, folder / "inputs")
+    context = JobContext(folder, device or open_device(settings.device))
+    result = job.run(settings, context)
+    write_json(folder / SETTINGS, settings.model_dump(mode="json"))
+    write_metrics(folder, context.metrics)
+    status = {"status": "stopped" if context.stopped else "completed", "reason": context.stopped}
+    write_result(folder, plain(result | status))
+    context.page.save()
+    return RunFolder.create(folder, Manifest(job.name))
 
 
 def command(capsys, *arguments):

@@ -3,13 +3,10 @@
 import io
 
 import numpy as np
+from helpers import run_in_process
 from PIL import Image
 
-from qharbor.devices.device import open_device
-from qharbor.files import plain, write_json
-from qharbor.runs.folder import SETTINGS, update_manifest, write_metrics, write_results
-from qharbor.runs.run import Run
-from qharbor.swav import SwAV, job
+from qharbor import SwAV
 from qharbor.swav.synthetic import synthetic_image
 
 QUICK = {"encoder": "small", "image_size": 32, "epochs": 2, "batch_size": 16, "sample_size": 8, "figures": False}
@@ -20,16 +17,7 @@ def quick(data, **given):
 
 
 def train(settings, folder, device=None):
-    """Run the job in this process, and leave a folder that `predict` can use. Gives the result."""
-    run, settings = Run(folder), settings.prepared(folder)
-    result = job.run(settings, run, device or open_device(settings.device))
-    result = plain(result | {"status": "stopped" if run.stopped else "completed", "reason": run.stopped})
-    update_manifest(folder, job="swav")
-    write_json(folder / SETTINGS, settings.model_dump(mode="json"))
-    write_metrics(folder, run.metrics)
-    write_results(folder, result)
-    run.page.save()
-    return result
+    return run_in_process(settings, folder, device).result()
 
 
 def weights(folder):

@@ -5,8 +5,8 @@ import pytest
 from swav_helpers import quick, write_images
 
 from qharbor.errors import InputError
-from qharbor.swav.dataset import read_dataset
-from qharbor.swav.sources import Source
+from qharbor.swav.data.sources import ImageSource
+from qharbor.workloads.swav.data import dataset_for
 
 
 def named(*folders, count=5):
@@ -14,7 +14,7 @@ def named(*folders, count=5):
 
 
 def labels(dataset):
-    return {photo.name: photo.label for photo in dataset.photos}
+    return {image.name: image.label for image in dataset.images}
 
 
 def test_stray_and_hidden_files_are_ignored_and_bad_images_named(tmp_path):
@@ -24,7 +24,7 @@ def test_stray_and_hidden_files_are_ignored_and_bad_images_named(tmp_path):
     (tmp_path / "empty.jpg").touch()
     (tmp_path / "gone.jpg").symlink_to("nowhere")
     (tmp_path / "a/loop").symlink_to(tmp_path)
-    dataset = read_dataset(quick(tmp_path))
+    dataset = dataset_for(quick(tmp_path))
     assert labels(dataset) == dict.fromkeys([*named("a/b"), "UPPER.PNG"])
     assert dataset.unreadable.keys() == {"text.jpg", "empty.jpg", "gone.jpg"}
 
@@ -33,7 +33,7 @@ def test_a_run_folder_among_the_images_is_not_data(tmp_path):
     write_images(tmp_path, [*named(""), "runs/first/figures/roc.png"])
     for name in ("run.json", "settings.json"):
         (tmp_path / "runs/first" / name).write_text("{}")
-    assert Source(tmp_path).names == named("")
+    assert ImageSource(tmp_path).names == named("")
 
 
 @pytest.mark.parametrize("wrapper", ["", "export/parts/"])
@@ -41,18 +41,18 @@ def test_a_zip_with_train_and_test_is_the_same_as_its_folder(tmp_path, wrapper):
     folders = [f"{wrapper}{side}/{name}" for side in ("Train", "test") for name in ("OK", "cracked")]
     folder = write_images(tmp_path / "data", named(*folders))
     archive = shutil.make_archive(tmp_path / "data", "zip", folder)
-    from_folder, from_zip = (read_dataset(quick(path)) for path in (folder, archive))
+    from_folder, from_zip = (dataset_for(quick(path)) for path in (folder, archive))
     assert from_zip.fingerprint() == from_folder.fingerprint()
     assert from_zip.sound == {"OK"}
-    for photo in from_zip.photos:
-        assert (photo.held_out, photo.label) == ("test/" in photo.name, photo.name.split("/")[-2])
+    for image in from_zip.images:
+        assert (image.held_out, image.label) == ("test/" in image.name, image.name.split("/")[-2])
 
 
 def test_no_name_in_a_zip_leads_out_of_its_folder(tmp_path):
     with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
         for name in ("../up.png", "a/../../up.png", "a\\..\\..\\up.png", "/root.png", "a\\windows.png"):
             archive.writestr(name, b"x")
-    assert Source(tmp_path / "data.zip").names == ["a/windows.png", "root.png"]
+    assert ImageSource(tmp_path / "data.zip").names == ["a/windows.png", "root.png"]
     assert [path.name for path in tmp_path.iterdir()] == ["data.zip"]
 
 
@@ -60,15 +60,15 @@ def test_identical_files_stay_on_one_side(tmp_path):
     write_images(tmp_path, named("train/sound", "train/cracked", "test/sound"))
     shutil.copy(tmp_path / "train/sound/0.png", tmp_path / "test/sound/copy.png")
     shutil.copy(tmp_path / "train/sound/1.png", tmp_path / "train/cracked/copy.png")
-    dataset = read_dataset(quick(tmp_path))
-    assert (dataset.duplicates, len({photo.digest for photo in dataset.photos}), len(dataset.photos)) == (2, 15, 15)
+    dataset = dataset_for(quick(tmp_path))
+    assert (dataset.duplicates, len({image.digest for image in dataset.images}), len(dataset.images)) == (2, 15, 15)
     assert "test/sound/copy.png" not in labels(dataset)
     assert list(labels(dataset).values()).count(None) == 1
 
 
 def test_class_folders_are_found_below_other_folders(tmp_path):
     write_images(tmp_path, named("may/good/a", "may/dent", "june/Dent", "june/scratch", "june/unlabelled", count=2))
-    dataset = read_dataset(quick(tmp_path))
+    dataset = dataset_for(quick(tmp_path))
     assert set(labels(dataset).values()) == {"good", "dent", "scratch", None}
     assert dataset.sound == {"good"}
 
@@ -78,20 +78,20 @@ def test_class_folders_are_found_below_other_folders(tmp_path):
     [({"sound": "A"}, {"a"}), ({"defect": "b,c"}, {"a"}), ({"sound": "a, b"}, {"a", "b"}), ({}, set())],
 )
 def test_several_classes(tmp_path, given, sound):
-    assert read_dataset(quick(write_images(tmp_path, named("a", "b", "c")), **given)).sound == sound
+    assert dataset_for(quick(write_images(tmp_path, named("a", "b", "c")), **given)).sound == sound
 
 
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"defect": "a"}, "Name them with --sound"),
+        ({"defect": "a"}, "Name them with `sound`"),
         ({"defect": "z"}, "folders are a, b, c"),
         ({"sound": "a,z"}, "no such"),
     ],
 )
 def test_unclear_classes_are_refused(tmp_path, given, message):
     with pytest.raises(InputError, match=message):
-        read_dataset(quick(write_images(tmp_path, named("a", "b", "c")), **given))
+        dataset_for(quick(write_images(tmp_path, named("a", "b", "c")), **given))
 
 
 def test_what_is_no_data_set_is_refused(tmp_path):
@@ -105,19 +105,19 @@ def test_what_is_no_data_set_is_refused(tmp_path):
         "none": "no images",
     }.items():
         with pytest.raises(InputError, match=message):
-            read_dataset(quick(tmp_path / name))
+            dataset_for(quick(tmp_path / name))
     with pytest.raises(InputError, match="limit of 2 images"):
-        Source(tmp_path / "few", limit=2)
+        ImageSource(tmp_path / "few", limit=2)
 
 
 def test_thinning_keeps_every_sound_image_and_the_test_set(images, fresh):
-    dataset = read_dataset(quick(images, test=fresh, thin_defects=0.2))
-    train = [photo.label for photo in dataset.photos if not photo.held_out]
-    assert (train.count("sound"), train.count("cracked"), len(dataset.photos)) == (40, 10, 90)
+    dataset = dataset_for(quick(images, test=fresh, thin_defects=0.2))
+    train = [image.label for image in dataset.images if not image.held_out]
+    assert (train.count("sound"), train.count("cracked"), len(dataset.images)) == (40, 10, 90)
 
 
 def test_beside_train_and_test_only_an_unlabelled_folder_is_used(tmp_path):
-    dataset = read_dataset(quick(write_images(tmp_path, named("train/good", "test/good", "unlabelled", "masks/good"))))
+    dataset = dataset_for(quick(write_images(tmp_path, named("train/good", "test/good", "unlabelled", "masks/good"))))
     assert {name.split("/")[0]: label for name, label in labels(dataset).items()} == {
         "train": "good",
         "test": "good",
@@ -135,16 +135,16 @@ def test_beside_train_and_test_only_an_unlabelled_folder_is_used(tmp_path):
     ],
 )
 def test_a_test_folder_is_held_out_wherever_it_lies(tmp_path, folders):
-    dataset = read_dataset(quick(write_images(tmp_path, named(*folders)), defect="cracked"))
-    assert {(p.held_out, p.label) for p in dataset.photos if "good" in p.name} == {(False, "good"), (True, "good")}
-    assert all(photo.held_out == ("test" in photo.name) for photo in dataset.photos)
+    dataset = dataset_for(quick(write_images(tmp_path, named(*folders)), defect="cracked"))
+    assert {(p.held_out, p.label) for p in dataset.images if "good" in p.name} == {(False, "good"), (True, "good")}
+    assert all(image.held_out == ("test" in image.name) for image in dataset.images)
 
 
 def test_a_class_that_defect_leaves_out_is_not_guessed(tmp_path):
     with pytest.raises(InputError, match="whether 'new' is a defect"):
-        read_dataset(quick(write_images(tmp_path, named("good", "cracked", "new")), defect="cracked"))
+        dataset_for(quick(write_images(tmp_path, named("good", "cracked", "new")), defect="cracked"))
 
 
 def test_a_share_above_the_datas_own_thins_the_sound_images(images, fresh):
-    train = [p.label for p in read_dataset(quick(images, test=fresh, thin_defects=0.8)).photos if not p.held_out]
+    train = [p.label for p in dataset_for(quick(images, test=fresh, thin_defects=0.8)).images if not p.held_out]
     assert (train.count("sound"), train.count("cracked")) == (10, 40)

@@ -6,13 +6,13 @@ from PIL import Image, ImageDraw
 from safetensors.numpy import load_file
 from swav_helpers import mosaic, quick, train, weights
 
-from qharbor.devices.device import open_device
+from qharbor.devices import open_device
 from qharbor.errors import JobError, Stopped
-from qharbor.runs.folder import RunFolder
+from qharbor.runtime.folder import RunFolder
 from qharbor.swav import predict
 from qharbor.swav.cache import FILE, FeatureCache
-from qharbor.swav.model import Head
-from qharbor.swav.work import work
+from qharbor.swav.head import SwAVHead
+from qharbor.workloads.swav.estimate import estimate
 
 
 def learned(folder):
@@ -104,7 +104,7 @@ def test_the_estimate_is_exact_even_with_a_truncated_image(tmp_path, images, giv
     settings = quick(data, holdout=0, **given)
     device = open_device(settings.device)
     result = train(settings, tmp_path / "run", device)
-    assert device.usage == work(settings).usage(device.spec)
+    assert device.usage == estimate(settings).usage(device.spec)
     assert (result["unreadable"], result["unreadable_files"], result["images"]) == (1, ["sound/cut.png"], 80)
 
 
@@ -112,20 +112,20 @@ class Interrupting:
     """Makes a device stop at its n-th call, in the middle of an epoch."""
 
     def __init__(self, device, calls):
-        self.tally, self.calls, device.tally = device.tally, calls, self
+        self.sample, self.calls, device.sample_qaoa = device.sample_qaoa, calls, self
 
     def __call__(self, *arguments):
         self.calls -= 1
         if self.calls < 0:
             raise Stopped("The cap was reached.")
-        self.tally(*arguments)
+        return self.sample(*arguments)
 
 
 @pytest.mark.parametrize("tune", ["frozen", "finetune", "scratch"])
 def test_a_stopped_run_is_usable_and_resumes_to_the_same_weights(
     tmp_path, images, pretrained, monkeypatch, capsys, tune
 ):
-    monkeypatch.setattr("qharbor.runs.run.CHECKPOINT_SECONDS", -1e9)
+    monkeypatch.setattr("qharbor.runtime.context.CHECKPOINT_SECONDS", -1e9)
     settings = quick(images, epochs=3, batches=2, tune=tune, **({} if tune == "scratch" else pretrained))
     train(settings, tmp_path / "whole")
     device = open_device()
@@ -151,7 +151,7 @@ def test_the_cache_and_the_memory_bound_change_nothing(tmp_path, images, pretrai
     assert not (tmp_path / "cache" / FILE).exists()
     train(quick(images, seed=1, **pretrained), tmp_path / "other-split")
     train(quick(images, **pretrained), tmp_path / "partly-cached")
-    monkeypatch.setattr("qharbor.swav.model.decode", None)
+    monkeypatch.setattr("qharbor.swav.inspection.model.decode", None)
     train(quick(images, **pretrained), tmp_path / "cached")
     assert weights(tmp_path / "on-disk") == weights(tmp_path / "partly-cached") == weights(tmp_path / "cached")
 
@@ -164,13 +164,13 @@ def test_the_cache_keeps_to_its_limit_and_names_its_damage(tmp_path, monkeypatch
     assert cache.get(["0", "99"]).keys() == {"99"}
     assert (tmp_path / FILE).stat().st_size < 1.2 * 2**20
     (tmp_path / FILE).write_text("damaged" * 1000)
-    with pytest.raises(JobError, match="--cache-gb 0"):
+    with pytest.raises(JobError, match="`cache_gb=0`"):
         cache.get(["0"])
 
 
 def test_collapse_is_said(tmp_path, images, monkeypatch):
-    forward = Head.forward
-    monkeypatch.setattr(Head, "forward", lambda head, features: 0 * forward(head, features) + 1 / 8)
+    forward = SwAVHead.forward
+    monkeypatch.setattr(SwAVHead, "forward", lambda head, features: 0 * forward(head, features) + 1 / 8)
     assert train(quick(images), tmp_path)["collapsed"]
     assert "collapsed" in (tmp_path / "page.json").read_text()
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qharbor.errors import InputError
-from qharbor.swav.labels import read_label_file, spell_alike
+from qharbor.swav.data.labels import read_label_file, spell_alike
 
 NAMES = ["a/1.jpg", "a/2.jpg", "b/1.jpg", "b/=é.jpg"]
 WANTED = {"a/1.jpg": "ok", "b/=é.jpg": "dent"}
@@ -21,7 +21,7 @@ def read(tmp_path, text):
     [
         "path,label\na/1.jpg,ok\nb/=é.jpg,dent\n",
         "\ufeffLine 3 labels\r\n\r\nFile Name;CLASS\r\na\\1.JPG; ok\r\n;\r\n'=é.jpg;dent\r\n",
-        "note\tlabel\tpath\nx\tok\t./a/1.jpg\n\t\ta/2.jpg\n\tdent\tC:\\photos\\b\\=é.jpg\n",
+        "note\tlabel\tpath\nx\tok\t./a/1.jpg\n\t\ta/2.jpg\n\tdent\tC:\\images\\b\\=é.jpg\n",
         "My labels\na/1.jpg,ok\nb/=é.jpg,dent\n",
         "a/2.jpg,\nb/=é.jpg,dent\na/1.jpg,ok\na/1.jpg,OK\n",
         unicodedata.normalize("NFD", "image,label\na/1,ok\n=é,dent\n2,unknown\n"),

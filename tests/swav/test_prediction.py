@@ -11,10 +11,10 @@ from scipy.special import logit
 from swav_helpers import mosaic, quick, train
 
 from qharbor.errors import InputError
-from qharbor.runs.folder import RunFolder
+from qharbor.runtime.folder import RunFolder
 from qharbor.swav import predict
-from qharbor.swav.model import Inspector
-from qharbor.swav.pixels import decode
+from qharbor.swav.data.decoding import decode
+from qharbor.swav.inspection.model import InspectionModel
 
 
 @pytest.fixture(scope="module")
@@ -113,15 +113,15 @@ def test_onnx_matches_predict_at_any_size(capsys, tmp_path, labelled_run, mixed)
 
 
 def test_a_frame_of_too_many_tiles_is_refused_before_it_is_resized(labelled_run, mixed, monkeypatch):
-    monkeypatch.setattr("qharbor.swav.model.MAX_PIXELS", 10 * 48**2)
+    monkeypatch.setattr("qharbor.swav.inspection.model.MAX_PIXELS", 10 * 48**2)
     statuses = {row.path: row.status for row in predict(labelled_run, mixed)}
     assert (statuses["frame.png"], statuses["strip.png"]) == ("unreadable", "ok")
 
 
 def test_a_training_image_is_not_its_own_neighbour(tmp_path, images, pretrained):
     train(quick(images / "sound", holdout=0, **pretrained), tmp_path)
-    memory = Inspector.load(tmp_path).memory
-    others = torch.cdist(memory.points, memory.points).sort().values[:, 1:11].mean(1) / memory.deepest**0.5
+    memory = InspectionModel.load(tmp_path).memory
+    others = torch.cdist(memory.points, memory.points).sort().values[:, 1:11].mean(1) / memory.deepest_width**0.5
     found = sorted(row.anomaly for row in predict(tmp_path, images / "sound"))
     assert found == pytest.approx(sorted(others.tolist()), abs=1e-3)
 

@@ -3,10 +3,10 @@ import pytest
 import torch
 from scipy.special import expit
 
-from qharbor.swav import probe
-from qharbor.swav.evaluation import cluster_accuracy, rate_with_interval
-from qharbor.swav.probe import Frames, Space
-from qharbor.swav.supervised import name_clusters
+from qharbor.swav.inspection import probe
+from qharbor.swav.inspection.clusters import cluster_accuracy, name_clusters
+from qharbor.swav.inspection.probe import Bags, FeatureSpace
+from qharbor.workloads.swav.evaluation import rate_with_interval
 
 
 @pytest.mark.parametrize("recall", [0.8, 0.95])
@@ -27,10 +27,10 @@ def test_calibration_recovers_the_true_odds_from_unequal_classes():
 def test_a_reader_of_the_space_reads_the_features_alike():
     torch.manual_seed(0)
     features = torch.randn(50, 6) * torch.arange(6) + 3
-    space, reader = Space.of(features, features[:, None] + torch.randn(50, 2, 6), 20), np.arange(7.0)
+    space, reader = FeatureSpace.fit(features, features[:, None] + torch.randn(50, 2, 6), 20), np.arange(7.0)
     folded = space.on_features(reader)
     assert (features @ folded[:-1] + folded[-1]).numpy() == pytest.approx(
-        probe.apply(reader, space.place(features)), abs=1e-3
+        probe.apply(reader, space.transform(features)), abs=1e-3
     )
 
 
@@ -38,9 +38,9 @@ def test_what_views_change_is_shrunk_until_labels_are_many():
     torch.manual_seed(0)
     features = torch.randn(300, 2)
     views = features[:, None] + torch.randn(300, 2, 2) * torch.tensor([2.0, 0.0])
-    moved, steady = np.linalg.norm(Space.of(features, views, 20).matrix, axis=1)
+    moved, steady = np.linalg.norm(FeatureSpace.fit(features, views, 20).matrix, axis=1)
     assert moved < steady / 2
-    assert np.array_equal(Space.of(features, views, 200).matrix, Space.of(features).matrix)
+    assert np.array_equal(FeatureSpace.fit(features, views, 200).matrix, FeatureSpace.fit(features).matrix)
 
 
 def test_frame_labels_teach_which_tile_is_defective():
@@ -50,13 +50,13 @@ def test_frame_labels_teach_which_tile_is_defective():
     points[defects, 0] += 6
     anomaly = np.linalg.norm(points, axis=1)
     anomaly[defects[:4]] = 0  # the first guess is wrong for some frames
-    frames = Frames(np.split(np.arange(len(points)), 30), np.arange(30) < 15)
-    assert np.array_equal(frames.worst(probe.apply(probe.fit(points, anomaly, frames), points))[:15], defects)
+    frames = Bags(np.split(np.arange(len(points)), 30), np.arange(30) < 15)
+    assert np.array_equal(frames.worst_tiles(probe.apply(probe.fit(points, anomaly, frames), points))[:15], defects)
 
 
 def test_cross_validation_cannot_memorise():
     points = np.random.default_rng(0).normal(size=(60, 200))
-    frames = Frames(list(np.arange(60)[:, None]), np.arange(60) < 30)
+    frames = Bags(list(np.arange(60)[:, None]), np.arange(60) < 30)
     assert ((probe.cross_validate(points, np.zeros(60), frames) > 0) == frames.defective).mean() < 0.7
 
 

@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 from swav_helpers import train
 
-from qharbor.runs.folder import RunFolder
-from qharbor.runs.page import Page
-from qharbor.swav import claims
-from qharbor.swav.study import Study
+from qharbor.runtime.folder import RunFolder
+from qharbor.runtime.pages.page import Page
+from qharbor.workloads.swav import study_report
+from qharbor.workloads.swav.study import PostStudy
 
 
 def test_the_plan_compares_like_with_like():
-    plan = Study(data="x").plan()
+    plan = PostStudy(data="x").plan()
     assert len(plan) == 90
     assert {(run.epochs, run.batch_size, run.oversample, run.tune) for run in plan.values()} == {(20, 128, 0, "frozen")}
     assert plan["post-3-percent-seed-4"].edges == "similar"
-    assert {run.encoder for run in Study(data="x", tune="scratch").plan().values()} == {"small"}
+    assert {run.encoder for run in PostStudy(data="x", tune="scratch").plan().values()} == {"small"}
 
 
 def test_a_small_study_answers_each_claim(tmp_path, images, fresh):
-    study = Study(data=images, arms=("qaoa", "sinkhorn-2"), shares=(0.5, 0.2), seeds=1, epochs=2, tune="scratch")
+    study = PostStudy(data=images, arms=("qaoa", "sinkhorn-2"), shares=(0.5, 0.2), seeds=1, epochs=2, tune="scratch")
     for name, settings in study.plan().items():
         train(settings.changed(test=fresh, image_size=32), tmp_path / name)
     page = Page(tmp_path)
@@ -28,7 +28,7 @@ def test_a_small_study_answers_each_claim(tmp_path, images, fresh):
 
 
 def cell(converged, final=0.99, seconds=1.0):
-    return claims.Cell(np.where(np.arange(1, 21) < converged, 0.6, final)[None], 1.0, 1.0, seconds)
+    return study_report.Cell(np.where(np.arange(1, 21) < converged, 0.6, final)[None], 1.0, 1.0, seconds)
 
 
 @pytest.mark.parametrize(
@@ -41,5 +41,9 @@ def cell(converged, final=0.99, seconds=1.0):
 )
 def test_the_answers_follow_the_figures(qaoa, sinkhorn, verdicts):
     cells = {"qaoa": qaoa, "sinkhorn-2": sinkhorn}
-    answers = claims._convergence(cells, 0.5), claims._imbalance(cells, 0.03), claims._epoch_time(cells)
+    answers = (
+        study_report._convergence(cells, 0.5),
+        study_report._imbalance(cells, 0.03),
+        study_report._epoch_time(cells),
+    )
     assert all(verdict in answer for verdict, answer in zip(verdicts, answers, strict=True))

@@ -5,10 +5,10 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from qharbor.errors import InputError
+from qharbor.swav.compute import encode
 from qharbor.swav.encoders import build_encoder
-from qharbor.swav.training import draw_batches, sampling_odds
-from qharbor.swav.views import Crops, cut_tiles
-from qharbor.swav.workers import encode
+from qharbor.swav.sampling import BatchShape, draw_batches, sampling_probabilities
+from qharbor.swav.views import MultiCrop, cut_tiles
 
 rng = np.random.default_rng
 
@@ -23,7 +23,7 @@ def test_tiles_are_pillows_resize_cut_row_by_row():
 
 def test_each_view_comes_from_its_own_tile_and_no_two_are_alike():
     tiles = torch.stack([torch.zeros(3, 40, 40), 100 + 50 * torch.rand(3, 40, 40)])
-    crops = Crops(small=3)
+    crops = MultiCrop(small=3)
     large, small = crops.make(tiles, crops.draw(2, rng(0)))
     assert (large.shape, small.shape) == ((4, 3, 32, 32), (6, 3, 16, 16))
     assert large[:2].max() == small[:3].max() == 0
@@ -33,8 +33,10 @@ def test_each_view_comes_from_its_own_tile_and_no_two_are_alike():
 
 def test_even_odds_draw_each_tile_once_and_oversampling_favours_the_rare():
     anomaly = np.where(np.arange(200) < 6, 2.0, 1.0)
-    assert sorted(draw_batches(sampling_odds(anomaly, 0), (4, 50), rng(0)).ravel()) == list(range(200))
-    assert 0.3 < (draw_batches(sampling_odds(anomaly, 0.5), (4, 50), rng(0)) < 6).mean() < 0.4
+    assert sorted(draw_batches(sampling_probabilities(anomaly, 0), BatchShape(4, 50), rng(0)).ravel()) == list(
+        range(200)
+    )
+    assert 0.3 < (draw_batches(sampling_probabilities(anomaly, 0.5), BatchShape(4, 50), rng(0)) < 6).mean() < 0.4
 
 
 @pytest.mark.parametrize("name", ["test_vit", "test_convnext", "test_efficientnet", "test_mambaout"])

@@ -1,4 +1,4 @@
-"""Benchmark suites, their history and regression verdicts."""
+"""Benchmark records: their history, their trends, and verdicts on regressions."""
 
 import lazy_loader
 

@@ -5,18 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from qharbor.aws.addresses import split_uri
+from qharbor.bench.records import FORMAT
 from qharbor.errors import InputError
 from qharbor.files import write_json
-
-FORMAT = 1
 
 
 class History:
     """`location` is a folder, or an s3:// address, which needs the client `s3`."""
 
     def __init__(self, location: str, s3: Any = None) -> None:
-        self.location, self.s3 = location, s3
-        self.bucket, _, key = location.removeprefix("s3://").partition("/")
+        self.location = location
+        self.s3 = s3
+        self.bucket, key = split_uri(location)
         self.prefix = f"{key.rstrip('/')}/".lstrip("/")
 
     def add(self, record: dict[str, Any]) -> None:

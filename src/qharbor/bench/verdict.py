@@ -3,37 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import median, stdev
 from typing import Any, NamedTuple
 
-Record = Mapping[str, Any]
+from qharbor.bench.records import Record, tolerances_of
 
-BASELINE_RUNS = (3, 10)
+FEWEST_BASELINE_RUNS, MOST_BASELINE_RUNS = 3, 10
 # The newest records that are read for a verdict: enough to hold ten runs of each of several suites.
 COMPARED_RECORDS = 200
 DEVIATIONS = 4.0
 SLOWDOWN = 1.5
 # Below this, a difference in seconds is the scheduler's.
 LEAST_SECONDS = 0.05
-
-
-class Tolerance(NamedTuple):
-    """The loss that is never reported, however steady the history."""
-
-    higher_is_better: bool
-    relative: float = 0.0
-    absolute: float = 0.0
-
-
-QUALITY = {
-    "maxcut": {"cut": Tolerance(True, relative=0.01)},
-    "qugan": {
-        "w1": Tolerance(False, relative=0.25, absolute=0.0005),
-        "c2st": Tolerance(False, absolute=0.03),
-        "valid": Tolerance(True, absolute=0.03),
-    },
-    "swav": {"cluster_accuracy": Tolerance(True, absolute=0.03), "auc": Tolerance(True, absolute=0.02)},
-}
 
 
 class Series(NamedTuple):
@@ -69,35 +51,35 @@ def summarise(record: Record) -> dict[Series, dict[str, float]]:
 
 def regressions(record: Record, history: Sequence[Record]) -> list[str]:
     """A sentence for each case that failed, and each figure that is worse than before `record`."""
-    earlier = [(old, summarise(old)) for old in sorted(history, key=lambda old: old["id"]) if old["id"] < record["id"]]
     failed = {(row["name"], row["device"]): row["reason"] for row in record["cases"] if row["status"] == "failed"}
-    found = [f"{name} on {device} failed. {reason}" for (name, device), reason in failed.items()]
-    for series, values in summarise(record).items():
-        baseline = [(old, summary[series]) for old, summary in earlier if series in summary][-BASELINE_RUNS[1] :]
-        for metric, value in values.items():
-            before = [(old, summary[metric]) for old, summary in baseline if metric in summary]
-            past = [figure for _, figure in before]
-            if len(past) >= BASELINE_RUNS[0] and _is_worse(series.job, metric, value, past):
+    sentences = [f"{name} on {device} failed. {reason}" for (name, device), reason in failed.items()]
+    earlier = [(old, summarise(old)) for old in sorted(history, key=lambda old: old["id"]) if old["id"] < record["id"]]
+    for series, figures in summarise(record).items():
+        baseline = [(old, summary[series]) for old, summary in earlier if series in summary][-MOST_BASELINE_RUNS:]
+        for metric, value in figures.items():
+            before = [(old, old_figures[metric]) for old, old_figures in baseline if metric in old_figures]
+            past = [old_value for _, old_value in before]
+            is_worse = partial(_is_worse, metric, tolerances_of(record, series.job).get(metric), past)
+            if len(past) >= FEWEST_BASELINE_RUNS and is_worse(value):
                 # Against the last run that was still good, so that a repeated alert goes on naming the change.
-                good = next(old for old, figure in reversed(before) if not _is_worse(series.job, metric, figure, past))
-                changes = _changes(good["versions"], record["versions"])
-                found.append(
+                last_good = next(old for old, old_value in reversed(before) if not is_worse(old_value))
+                sentences.append(
                     f"{series.name} on {series.device}: {metric} is {value:.4g}, against a median of "
-                    f"{median(past):.4g} in the last {len(past)} runs. {changes}"
+                    f"{median(past):.4g} in the last {len(past)} runs. "
+                    + _changes(last_good["versions"], record["versions"])
                 )
-    return found
+    return sentences
 
 
-def _is_worse(job: str, metric: str, value: float, past: Sequence[float]) -> bool:
+def _is_worse(metric: str, tolerance: Mapping[str, Any] | None, past: Sequence[float], value: float) -> bool:
     usual = median(past)
     if metric == "seconds":
-        noise = _spread([math.log(figure) for figure in past])
+        noise = _spread([math.log(seconds) for seconds in past])
         return value > usual * max(SLOWDOWN, math.exp(DEVIATIONS * noise)) and value - usual > LEAST_SECONDS
-    tolerance = QUALITY.get(job, {}).get(metric)
     if tolerance is None:
         return False
-    loss = usual - value if tolerance.higher_is_better else value - usual
-    return loss > max(DEVIATIONS * _spread(past), tolerance.relative * abs(usual), tolerance.absolute)
+    loss = usual - value if tolerance["higher_is_better"] else value - usual
+    return loss > max(DEVIATIONS * _spread(past), tolerance["relative"] * abs(usual), tolerance["absolute"])
 
 
 def _spread(values: Sequence[float]) -> float:

@@ -9,7 +9,8 @@ from cyclopts import Group, Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from qharbor.runs.settings import alternatives, choices_of
+from qharbor.errors import InputError
+from qharbor.options import choices_of, union_members
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _METAVARS = {int: "N", float: "X", Path: "PATH"}
@@ -26,6 +27,11 @@ def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
             for group, model in zip(map(Group.create_ordered, groups), groups.values(), strict=True)
             for name, field in model.model_fields.items()
         ]
+        names = [parameter.name for parameter in own + flags]
+        if taken := [name for name in names if names.count(name) > 1]:
+            raise InputError(
+                f"A job's setting cannot be called {taken[0]!r}, which is a flag of the command. Rename it."
+            )
         command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
         command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
         return command
@@ -35,7 +41,7 @@ def with_flags(**groups: type[BaseModel]) -> Callable[[Command], Command]:
 
 def _flag(name: str, field: FieldInfo, group: Group) -> inspect.Parameter:
     """Values stay text, so that the class is the one judge of them, for flags and config files alike."""
-    kinds = {get_origin(kind) or kind for kind in alternatives(field.annotation)}
+    kinds = {get_origin(kind) or kind for kind in union_members(field.annotation)}
     kind = bool if bool in kinds else list[str] if kinds & {list, tuple, dict} else str
     default = None if field.is_required() else field.get_default(call_default_factory=True)
     notes = [field.description or ""]

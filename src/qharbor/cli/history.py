@@ -4,9 +4,10 @@ from pathlib import Path
 
 from cyclopts import App
 
-from qharbor.bench.settings import HISTORY
+import qharbor
 from qharbor.cli.output import Json, print_json, print_rows
 from qharbor.errors import InputError
+from qharbor.workloads.bench.settings import HISTORY
 
 bench = App(name="bench")
 
@@ -22,33 +23,28 @@ def history(
 ) -> None:
     """Show each case's trend, and what got worse in the latest runs.
 
-    Parameters
-    ----------
-    location
-        The history's folder or s3:// address.
-    cloud
-        Read the history in the stack's bucket.
-    region
-        The stack's region. Default: your profile's.
-    out
-        Also write this HTML page.
+    Args:
+        location: The history's folder or s3:// address.
+        cloud: Read the history in the stack's bucket.
+        region: The stack's region. Default: your profile's.
+        out: Also write this HTML page.
     """
-    from qharbor.bench.publishing import read_history
-    from qharbor.bench.trends import latest_regressions, trend_rows
-
     if cloud:
-        from qharbor.launch.account import stack_history
+        from qharbor.launch.cloud.account import stack_bucket
 
-        location = stack_history(region)
-    if not (records := read_history(location)):
+        location = f"s3://{stack_bucket(region)}/{HISTORY}"
+    records = qharbor.bench.read_history(location)
+    if not records:
         raise InputError(f"{location} holds no records. `qharbor run bench` adds one.")
-    rows, worse = trend_rows(records), latest_regressions(records)
+    trends = qharbor.bench.trend_rows(records)
+    regressions = qharbor.bench.latest_regressions(records)
     if out:
-        from qharbor.report.write import report_history
-
-        report_history(records, out)
+        qharbor.report.report_history(records, out)
     if json:
-        print_json({"records": len(records), "trends": rows, "regressions": worse})
-    else:
-        print_rows(rows)
-        print(*(f"Regression: {sentence}" for sentence in worse), *[out] * bool(out), sep="\n")
+        print_json({"records": len(records), "trends": trends, "regressions": regressions})
+        return
+    print_rows(trends)
+    for sentence in regressions:
+        print(f"Regression: {sentence}")
+    if out:
+        print(out)

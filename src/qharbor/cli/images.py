@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from qharbor.cli.models import protected_files
 from qharbor.cli.output import print_fields
 from qharbor.errors import InputError
 from qharbor.files import refuse_replacing
-from qharbor.runs.folder import RunFolder
 
 if TYPE_CHECKING:
-    from qharbor.swav.prediction import Prediction
+    from qharbor.swav.inspection.prediction import Prediction
 
 Run = Annotated[Path, Parameter(help="The folder of a swav run.")]
 Threshold = Annotated[
@@ -26,8 +26,8 @@ DefectRate = Annotated[float | None, Parameter(help="The line's real share of de
 def _check(run: Path, out: Path, images: Path | None = None) -> None:
     """What can be refused before the seconds that torch takes to load."""
     if out.is_dir():
-        raise InputError(f"--out {out} is a folder. Name a file.")
-    refuse_replacing(out, [images, *RunFolder(run).sources()])
+        raise InputError(f"{out} is a folder. Give `out` a file's name.")
+    refuse_replacing(out, [images, *protected_files(run)])
 
 
 def predict(
@@ -43,19 +43,19 @@ def predict(
 ) -> None:
     _check(run, out, images)
     from qharbor import swav
-    from qharbor.launch.watch import Display
+    from qharbor.launch.progress import ProgressDisplay
 
     predictions = swav.predict(run, images, threshold=threshold, defect_rate=defect_rate, heat_maps=heat_maps)
     counts: Counter[str] = Counter()
 
-    def counted(display: Display) -> Iterator["Prediction"]:
+    def counted(display: ProgressDisplay) -> Iterator["Prediction"]:
         for done, row in enumerate(predictions, 1):
             called = f"cluster {row.cluster}" if row.label is None else f"called {row.label}"
             counts[called if row.status == "ok" else row.status] += 1
-            display.progress("Scoring images", done, len(predictions))
+            display.show_progress("Scoring images", done, len(predictions))
             yield row
 
-    with closing(Display()) as display:
+    with closing(ProgressDisplay()) as display:
         swav.write_predictions(out, counted(display), embeddings=embeddings)
     print_fields({"images": len(predictions), **dict(sorted(counts.items())), "predictions": out})
 

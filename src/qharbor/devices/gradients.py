@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from qharbor.sim.gates import GateTable
+from qharbor.sim.circuits.gates import GateTable
 
-Method = Literal["simulator", "shift", "spsa"]
+GradientMethod = Literal["simulator", "shift", "spsa"]
 Measure = Callable[[np.ndarray], np.ndarray]
 """Runs one circuit for each row of angles (circuits, gates) in one call, and gives (circuits, observables)."""
 
@@ -15,7 +15,7 @@ Measure = Callable[[np.ndarray], np.ndarray]
 SPSA_RADIANS = 0.1
 
 
-def circuits_per_sample(method: Method, trained_gates: int) -> int:
+def circuits_per_sample(method: GradientMethod, trained_gates: int) -> int:
     """The circuits that the gradient adds to the one that gives a sample's value."""
     return {"simulator": 0, "shift": 2 * trained_gates, "spsa": 2}[method]
 

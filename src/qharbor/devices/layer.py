@@ -6,9 +6,10 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from qharbor.devices.device import Observable
-from qharbor.devices.generators import Pullback
-from qharbor.sim.statevector import Engine
+from qharbor.devices.circuit import Observable
+from qharbor.devices.differentiable import Pullback
+from qharbor.errors import InputError
+from qharbor.sim.circuits.statevector import Engine
 
 
 class Differentiable(Protocol):
@@ -42,24 +43,40 @@ class Layer(torch.nn.Module):
 
     def __init__(self, function: Differentiable, weights: np.ndarray, noise_size: int) -> None:
         super().__init__()
-        self._function, self.noise_size = function, noise_size
+        self.function = function
+        self.noise_size = noise_size
         self.weights = torch.nn.Parameter(torch.tensor(weights, dtype=torch.float32).flatten())
 
     def forward(self, noise: torch.Tensor) -> torch.Tensor:
         if noise.shape[1:] != (self.noise_size,):
-            raise ValueError(f"The noise must have the shape (batch, {self.noise_size}), not {tuple(noise.shape)}.")
+            raise InputError(f"`noise` must have the shape (batch, {self.noise_size}), not {tuple(noise.shape)}.")
         if torch.is_grad_enabled():
-            return _Call.apply(self._function, self.weights, noise)
-        values = self._function.expect(_array(self.weights), _array(noise))
+            return _Call.apply(self.function, self.weights, noise)
+        values = self.function.expect(_array(self.weights), _array(noise))
         return torch.from_numpy(values).to(noise.device, self.weights.dtype)
 
 
 def circuit_layer(
     circuit: Any, *, qubits: int, noise_size: int, weights: np.ndarray, observables: Sequence[Observable]
 ) -> Layer:
-    """A PennyLane function `circuit(noise, weights)` as a layer that starts at `weights` and reads products of Z.
+    """Make a torch layer of a PennyLane function. It runs on the fast engine, with adjoint gradients.
 
-    `observables` lists each product's wires: `[(0,), (0, 1)]` reads Z0 and Z0 Z1.
+    Args:
+        circuit: A function `circuit(noise, weights)` that applies gates, written for one noise vector.
+        qubits: The circuit's wires are 0 to `qubits` - 1.
+        noise_size: The length of a noise vector, which is the layer's input.
+        weights: The weights to start from, in the shape that `circuit` takes.
+        observables: The wires of each product of Z to read: `[(0,), (0, 1)]` reads Z0 and Z0 Z1.
+
+    Returns:
+        A module from noise (batch, noise_size) to expectations (batch, observables).
+
+    Example:
+        >>> def circuit(noise, weights):
+        ...     qml.RY(weights[0] * noise[0], 0)
+        >>> layer = circuit_layer(circuit, qubits=1, noise_size=1, weights=np.ones(1), observables=[(0,)])
+        >>> layer(torch.zeros(8, 1)).shape
+        torch.Size([8, 1])
     """
     from qharbor.devices.tracing import trace
 

@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from qharbor.devices.aws import REGIONS, client, explained
-from qharbor.devices.specs import DEVICES, DeviceSpec
+from qharbor.aws.clients import REGIONS, client
+from qharbor.aws.errors import explained
+from qharbor.devices.catalogue import DEVICES, DeviceSpec
 from qharbor.errors import InputError
 
 PROGRAM, PROGRAM_SET = "braket.ir.openqasm.program", "braket.ir.openqasm.program_set"

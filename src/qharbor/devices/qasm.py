@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import pennylane as qml
 
-from qharbor.devices.device import Circuit, Observable
+from qharbor.devices.circuit import Circuit, Observable
 from qharbor.devices.simulators import operations
 
 # PennyLane's names and Braket's, for gates whose angles mean the same in both.

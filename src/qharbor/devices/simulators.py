@@ -6,15 +6,25 @@ from typing import Any
 import numpy as np
 import pennylane as qml
 
-from qharbor.devices.device import Circuit, Observable
-from qharbor.devices.specs import DeviceSpec
-from qharbor.runs.ledger import Ledger, Usage
+from qharbor.devices.catalogue import DeviceSpec
+from qharbor.devices.circuit import Circuit, Gate, Observable
+from qharbor.devices.device import Device
+from qharbor.devices.ledger import Ledger, Usage
+from qharbor.errors import InputError
+
+
+def operation(gate: Gate) -> Any:
+    """A gate as a PennyLane operation."""
+    try:
+        return getattr(qml, gate.name)(*map(float, gate.angles), wires=[int(wire) for wire in gate.wires])
+    except (AttributeError, TypeError, ValueError, qml.wires.WireError) as error:
+        raise InputError(f"{gate} is no gate of PennyLane's: {error}") from None
 
 
 def operations(circuit: Circuit, noise: float = 0.0) -> Iterator[Any]:
     """A circuit as PennyLane operations, with depolarising noise on each wire that a gate touches."""
     for gate in circuit.gates:
-        yield getattr(qml, gate.name)(*map(float, gate.angles), wires=[int(wire) for wire in gate.wires])
+        yield operation(gate)
         if noise:
             yield from (qml.DepolarizingChannel(noise, wires=int(wire)) for wire in gate.wires)
     # Braket leaves out the qubits that no gate names.
@@ -22,12 +32,12 @@ def operations(circuit: Circuit, noise: float = 0.0) -> Iterator[Any]:
     yield from (qml.RZ(0.0, wires=wire) for wire in sorted(idle))
 
 
-class Simulator:
-    def __init__(self, spec: DeviceSpec, noise: float, ledger: Ledger) -> None:
-        self.spec, self.noise, self.ledger = spec, noise, ledger
+class PennyLaneDevice(Device):
+    def __init__(self, spec: DeviceSpec, *, noise: float = 0.0, ledger: Ledger | None = None) -> None:
+        super().__init__(spec, noise=noise, ledger=ledger)
         self._braket: dict[int, Any] = {}
 
-    def sample(self, circuits: Sequence[Circuit], shots: int, rng: np.random.Generator) -> list[np.ndarray]:
+    def _sample(self, circuits: Sequence[Circuit], shots: int, rng: np.random.Generator) -> list[np.ndarray]:
         samples = []
         for circuit in circuits:
             wires, seed = range(circuit.qubits), int(rng.integers(2**31))
@@ -39,7 +49,7 @@ class Simulator:
             samples.append(np.reshape(bits, (shots, circuit.qubits)).astype(np.uint8))
         return samples
 
-    def exact(self, circuits: Sequence[Circuit], observables: Sequence[Observable]) -> np.ndarray:
+    def _exact(self, circuits: Sequence[Circuit], observables: Sequence[Observable]) -> np.ndarray:
         products = [qml.prod(*(qml.Z(int(wire)) for wire in wires)) for wires in observables]
         measurements = [qml.expval(product) for product in products]
         return np.array([self._execute(circuit, measurements, None, 0) for circuit in circuits], dtype=float)
@@ -48,7 +58,7 @@ class Simulator:
         self.ledger.check_deadline()
         tape = qml.tape.QuantumScript(list(operations(circuit, self.noise)), measurements, shots=shots)
         [result] = qml.execute([tape], self._device(circuit.qubits, seed), diff_method=None)
-        self.ledger.count(Usage(1, 0, shots or 0))
+        self.ledger.count(Usage(circuits=1, shots=shots or 0))
         return result if len(measurements) > 1 else [result]
 
     def _device(self, qubits: int, seed: int) -> Any:

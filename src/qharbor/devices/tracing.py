@@ -13,9 +13,20 @@ import autoray
 import numpy as np
 import pennylane as qml
 
+from qharbor.devices.circuit import Gate
+from qharbor.devices.simulators import operation as pennylane_operation
 from qharbor.errors import InputError
-from qharbor.sim.gates import ABSENT, FIXED_GATE_WIRES, MAX_GATES, ROTATIONS, GateTable, TableGate, Term
-from qharbor.sim.statevector import Engine
+from qharbor.sim.circuits.gates import (
+    ABSENT,
+    FIXED_GATE_WIRES,
+    MAX_GATES,
+    MAX_QUBITS,
+    ROTATIONS,
+    GateTable,
+    TableGate,
+    Term,
+)
+from qharbor.sim.circuits.statevector import Engine
 
 CircuitFunction = Callable[[Any, Any], Any]
 
@@ -96,6 +107,10 @@ autoray.register_backend(Symbol, "numpy")
 def trace(circuit: CircuitFunction, *, qubits: int, noise_size: int, weight_shape: Sequence[int]) -> GateTable:
     """The table of `circuit`, which takes noise (noise_size,) and weights of `weight_shape`, and applies gates."""
     parameters = math.prod(weight_shape)
+    if not 1 <= qubits <= MAX_QUBITS:
+        raise InputError(f"`qubits={qubits}`: a traced circuit has 1 to {MAX_QUBITS} qubits.")
+    if not (0 <= noise_size <= MAX_GATES and parameters <= MAX_GATES):
+        raise InputError(f"A traced circuit takes up to {MAX_GATES:,} noise values, and as many weights.")
     noise = np.array([Symbol({(ABSENT, at): 1}) for at in range(noise_size)], object)
     weights = np.array([Symbol({(at, ABSENT): 1}) for at in range(parameters)], object).reshape(weight_shape)
     gates: list[TableGate] = []
@@ -108,6 +123,13 @@ def trace(circuit: CircuitFunction, *, qubits: int, noise_size: int, weight_shap
     table = GateTable(qubits=qubits, noise_size=noise_size, parameters=parameters, gates=tuple(gates))
     _check(table, circuit, weight_shape)
     return table
+
+
+def decompose(gate: Gate) -> list[Gate]:
+    """Any unitary gate of PennyLane's, in the gates that the fast engine has."""
+    operation = pennylane_operation(gate)
+    parts = _expanded(operation, _named(operation))
+    return [Gate(part.name, part.wires, tuple(term.coefficient for term in part.angle)) for part in parts]
 
 
 def _recorded(circuit: CircuitFunction, noise: np.ndarray, weights: np.ndarray) -> list[Any]:

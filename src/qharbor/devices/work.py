@@ -3,66 +3,94 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qharbor.devices.specs import QPU_TASK_FEE, SIMULATOR_MINIMUM_SECONDS, SIMULATOR_PER_MINUTE, DeviceSpec, find_device
+from qharbor.devices.catalogue import (
+    QPU_TASK_FEE,
+    SIMULATOR_MINIMUM_SECONDS,
+    SIMULATOR_PER_MINUTE,
+    DeviceSpec,
+    find_device,
+)
+from qharbor.devices.ledger import Usage
 from qharbor.errors import InputError
-from qharbor.runs.ledger import Usage
+from qharbor.sim.memory import StateMemory
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Circuits that go to the device in one call, `repeats` times in the job."""
+    """Circuits that go to the device in one call.
+
+    Args:
+        circuits: How many there are in the call.
+        shots: The shots of each, or None for exact expectations.
+        qubits: The width of the widest.
+        repeats: How often the job makes such a call.
+        device: A local device, where it is not the job's own.
+
+    Example:
+        >>> Batch(circuits=32, shots=100, qubits=4, repeats=50).repeats
+        50
+    """
 
     circuits: int
     shots: int | None
     qubits: int
-    """Of the widest circuit."""
     repeats: int = 1
     device: str | None = None
-    """A local device, where it is not the job's own."""
 
 
 @dataclass(frozen=True)
 class Work:
+    """All that a job will ask of its device and its machine. Estimates and the cap follow from this.
+
+    Args:
+        batches: Its calls to the device.
+        seconds: Roughly how long it takes on two cores with the `fast` device.
+        states: The largest states that qharbor's own kernels hold for it. Other simulators' follow from `batches`.
+        width_setting: The setting that decides the number of qubits, which a refusal then names.
+
+    Example:
+        >>> work = Work([Batch(circuits=32, shots=100, qubits=4, repeats=50)], seconds=3)
+    """
+
     batches: Sequence[Batch] = ()
     seconds: float = 0.0
-    """Roughly how long the job takes on two cores with the `fast` device."""
+    states: Sequence[StateMemory] = ()
+    width_setting: str | None = None
 
-    def on(self, spec: DeviceSpec) -> list[tuple[DeviceSpec, Batch]]:
+    def check(self, spec: DeviceSpec) -> None:
+        """Refuse circuits that the device cannot run."""
+        for device, batch in self._by_device(spec):
+            device.check(qubits=batch.qubits, shots=batch.shots, narrower=self._narrower)
+
+    def check_memory(self, spec: DeviceSpec) -> None:
+        """Refuse simulations that this machine cannot hold."""
+        for state in self._all_states(spec):
+            state.check(f"{self._narrower}.")
+
+    def usage(self, spec: DeviceSpec) -> Usage:
+        return sum((batch_usage(device, batch) * batch.repeats for device, batch in self._by_device(spec)), Usage())
+
+    def total_seconds(self, spec: DeviceSpec) -> float:
+        """Roughly how long the job takes on the device, without time in a queue."""
+        on_device = sum(_batch_seconds(device, batch) * batch.repeats for device, batch in self._by_device(spec))
+        return self.seconds + on_device
+
+    def state_gib(self, spec: DeviceSpec) -> float:
+        """The memory of the largest state that is simulated inside the job."""
+        return max((state.bytes / 2**30 for state in self._all_states(spec)), default=0.0)
+
+    @property
+    def _narrower(self) -> str:
+        return f"Lower `{self.width_setting}`" if self.width_setting else "Use fewer"
+
+    def _by_device(self, spec: DeviceSpec) -> list[tuple[DeviceSpec, Batch]]:
         """Each batch that holds any work, with its device."""
         batches = [batch for batch in self.batches if batch.circuits and batch.repeats]
         return [(find_device(batch.device) if batch.device else spec, batch) for batch in batches]
 
-    def check(self, spec: DeviceSpec) -> None:
-        for device, batch in self.on(spec):
-            device.check(qubits=batch.qubits, shots=batch.shots)
-
-    def check_memory(self, spec: DeviceSpec, copies: int = 1) -> None:
-        """Refuse simulations that this machine cannot hold. Only QAOA's circuits are wide enough for that."""
-        for device, batch in self.on(spec):
-            if amplitudes(device, batch.qubits) < 2**20:
-                continue
-            from qharbor.sim import memory, qaoa
-
-            if device.fast or copies > 1:  # Deeper circuits get their angles from the fast engine.
-                qaoa.check_memory(batch.qubits, copies)
-            needed = 32 * amplitudes(device, batch.qubits)
-            if device.slow and not device.billed and needed > memory.available_bytes():
-                raise InputError(
-                    f"{device.name} needs about {needed / 1e9:.0f} GB for {batch.qubits} qubits, which is more than is "
-                    "free. Lower --sample-size, or use --device fast."
-                )
-
-    def usage(self, spec: DeviceSpec) -> Usage:
-        return sum((batch_usage(device, batch) * batch.repeats for device, batch in self.on(spec)), Usage())
-
-    def total_seconds(self, spec: DeviceSpec) -> float:
-        """Roughly how long the job takes on the device, without time in a queue."""
-        return self.seconds + sum(_batch_seconds(device, batch) * batch.repeats for device, batch in self.on(spec))
-
-    def state_gib(self, spec: DeviceSpec) -> float:
-        """The memory that simulators inside the job need."""
-        local = [(device, batch) for device, batch in self.on(spec) if not device.billed]
-        return max((amplitudes(d, batch.qubits) * (12 if d.fast else 64) / 2**30 for d, batch in local), default=0.0)
+    def _all_states(self, spec: DeviceSpec) -> list[StateMemory]:
+        on_simulators = (device.state_memory(batch.qubits) for device, batch in self._by_device(spec))
+        return [*self.states, *filter(None, on_simulators)]
 
 
 def circuits_per_task(spec: DeviceSpec, shots: int | None) -> int:
@@ -98,13 +126,9 @@ def simulator_cost(seconds: float) -> float:
     return max(seconds, SIMULATOR_MINIMUM_SECONDS) * SIMULATOR_PER_MINUTE / 60
 
 
-def amplitudes(spec: DeviceSpec, qubits: int) -> int:
-    return 4**qubits if spec.noisy else 2**qubits
-
-
 def _simulator_seconds(spec: DeviceSpec, qubits: int) -> float:
     """An allowance for one task on SV1 or DM1: the billed minimum up to 2^24 amplitudes, and doubling from there."""
-    return SIMULATOR_MINIMUM_SECONDS * max(1.0, amplitudes(spec, qubits) / 2**24)
+    return SIMULATOR_MINIMUM_SECONDS * max(1.0, spec.amplitudes(qubits) / 2**24)
 
 
 def _batch_seconds(spec: DeviceSpec, batch: Batch) -> float:
@@ -117,5 +141,5 @@ def _batch_seconds(spec: DeviceSpec, batch: Batch) -> float:
     if spec.kind == "simulator":
         return -(-batch.circuits // 10) * (2.0 + _simulator_seconds(spec, batch.qubits))
     gates = 3 * batch.qubits**2
-    per_gate = (5e-4 if spec.kind == "braket" else 1e-4) + 3e-9 * amplitudes(spec, batch.qubits)
+    per_gate = (5e-4 if spec.kind == "braket" else 1e-4) + 3e-9 * spec.amplitudes(batch.qubits)
     return batch.circuits * gates * per_gate

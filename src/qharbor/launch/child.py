@@ -1,4 +1,4 @@
-"""A local job's process: calls an entry point as Braket's container does, and ends when its parent does."""
+"""A local job's process: does what the job's entry script does, and ends when its parent does."""
 
 import errno
 import gc
@@ -7,12 +7,13 @@ import signal
 import sys
 import threading
 import time
-from pkgutil import resolve_name
 
-from qharbor.errors import QharborError
-from qharbor.runs.console import FAILURE
+from qharbor.errors import QharborError, causes
+from qharbor.runtime.interrupts import interrupt_on, interrupts_restored
+from qharbor.runtime.log import FAILURE
 
 GRACE_SECONDS = 8
+INTERRUPTED = 130
 # A full disk cannot be reported in the log, so it has an exit status.
 DISK_FULL = 28
 # Imports make objects by the hundred thousand and free none. Collecting after each 700 takes a tenth of a short job.
@@ -24,31 +25,23 @@ def _end_with_parent() -> None:
     os.read(0, 1)
     signal.raise_signal(signal.SIGTERM)
     time.sleep(GRACE_SECONDS)  # For queued tasks to be cancelled.
-    os._exit(130)
+    os._exit(INTERRUPTED)
 
 
-def _interrupt(*_: object) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    raise KeyboardInterrupt
-
-
-def _disk_is_full(error: BaseException | None) -> bool:
-    return error is not None and (
-        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or _disk_is_full(error.__context__)
-    )
-
-
-def main(entry_point: str) -> int:
+def main(declaration: str) -> int:
     gc.set_threshold(YOUNG_OBJECTS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on.
-    signal.signal(signal.SIGTERM, _interrupt)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        resolve_name(entry_point)()
+        interrupt_on(signal.SIGTERM)
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        with interrupts_restored():
+            from qharbor.runtime.entry import enter
+
+            enter(declaration)
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except (QharborError, OSError) as error:
-        if _disk_is_full(error):
+        if any(getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) for cause in causes(error)):
             return DISK_FULL
         print(FAILURE + " ".join(str(error).splitlines()), flush=True)
         return getattr(error, "exit_status", 1)

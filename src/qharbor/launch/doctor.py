@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from qharbor.bench.firings import ACTIVE
-from qharbor.catalog import JOBS
-from qharbor.devices.aws import client, error_code, explained
-from qharbor.devices.specs import DeviceSpec
+from qharbor.aws.braket_jobs import ACTIVE_STATES
+from qharbor.aws.clients import client
+from qharbor.aws.errors import error_code, explained
+from qharbor.devices.catalogue import DeviceSpec
 from qharbor.errors import InputError, QharborError
-from qharbor.launch.account import Account
-from qharbor.launch.braket import search
-from qharbor.launch.options import Launch
-from qharbor.runs.versions import check_requirements, installed_versions
+from qharbor.launch.cloud.account import Account
+from qharbor.launch.cloud.braket import search
+from qharbor.launch.instances import smallest_instance
+from qharbor.launch.options import LaunchOptions
+from qharbor.runtime.registry import installed_jobs
+from qharbor.runtime.versions import check_requirements, installed_versions
 
 
 class Finding(NamedTuple):
@@ -21,7 +23,7 @@ class Finding(NamedTuple):
     detail: str
 
 
-def examine(launch: Launch, spec: DeviceSpec) -> Iterator[Finding]:
+def examine(launch: LaunchOptions, spec: DeviceSpec) -> Iterator[Finding]:
     yield _attempt("versions", _versions)
     region = _attempt("region", lambda: Account.for_launch(launch, spec).region)
     yield region
@@ -58,7 +60,7 @@ def _bucket(account: Account) -> str:
     name = account.bucket
     region = client("s3", account.region).get_bucket_location(Bucket=name)["LocationConstraint"] or "us-east-1"
     if region != account.region:
-        raise InputError(f"{name} is in {region}, and jobs run in {account.region}. Give a --bucket there.")
+        raise InputError(f"{name} is in {region}, and jobs run in {account.region}. Give a `bucket` there.")
     if account.launch.on != "sagemaker" and not name.startswith("amazon-braket-"):
         return f"{name}. Its name lacks amazon-braket-, so Braket can write to it only if it is tagged AmazonBraket."
     return name
@@ -69,7 +71,7 @@ def _role(account: Account) -> str:
     try:
         trust = iam.get_role(RoleName=arn.rpartition("/")[2])["Role"]["AssumeRolePolicyDocument"]
     except iam.exceptions.NoSuchEntityException:
-        raise InputError(f"{arn} does not exist. Give another --role, or deploy the stack.") from None
+        raise InputError(f"{arn} does not exist. Give another `role`, or deploy the stack.") from None
     if (principal := f"{account.launch.on}.amazonaws.com") not in str(trust):
         raise InputError(f"{arn} does not trust {principal}. Add it to the role's trust policy, or use the stack's.")
     return arn
@@ -94,10 +96,11 @@ def _device(account: Account, spec: DeviceSpec) -> str:
 def _quotas(account: Account) -> str:
     pages = client("service-quotas", account.region).get_paginator("list_service_quotas").paginate(ServiceCode="braket")
     quotas = {quota["QuotaName"]: quota["Value"] for quota in pages.search("Quotas")}
-    for instance in [account.launch.instance] if account.launch.instance else {job.instance for job in JOBS.values()}:
+    usual = {smallest_instance(job.memory_gib) for job in installed_jobs()}
+    for instance in [account.launch.instance] if account.launch.instance else sorted(usual):
         if any(f" {instance} " in f"{name} " and not value for name, value in quotas.items()):
-            raise InputError(f"The quota for {instance} is 0. Choose another --instance, or ask in Service Quotas.")
-    active = sum(job["status"] in ACTIVE for job in search(account.region, [], 1_000))
+            raise InputError(f"The quota for {instance} is 0. Choose another `instance`, or ask in Service Quotas.")
+    active = sum(job["status"] in ACTIVE_STATES for job in search(account.region, [], 1_000))
     most = next(
         (value for name, value in quotas.items() if "concurrent" in name.lower() and "job" in name.lower()), None
     )

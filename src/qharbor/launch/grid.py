@@ -8,7 +8,7 @@ from typing import Any
 
 from qharbor.errors import InputError
 from qharbor.files import fingerprint
-from qharbor.runs.settings import JobSettings, build
+from qharbor.runtime.settings import JobSettings
 
 MAX_RUNS = 2_000
 
@@ -18,26 +18,27 @@ def parse_grid(axes: Sequence[str]) -> dict[str, list[str]]:
     grid: dict[str, list[str]] = {}
     for axis in axes:
         field, _, text = axis.partition("=")
-        name, values = field.strip().replace("-", "_"), [value.strip() for value in text.split(",")]
+        name = field.strip().replace("-", "_")
+        values = [value.strip() for value in text.split(",")]
         if not all(values):
-            raise InputError(f"--grid {axis} is not of the form FIELD=A,B.")
+            raise InputError(f"{axis!r} is no axis of a grid: it is not of the form FIELD=A,B.")
         grid.setdefault(name, []).extend(values)
     return grid
 
 
 def grid_plan(
-    model: type[JobSettings], base: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds: int
+    settings_class: type[JobSettings], base: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds: int
 ) -> dict[str, JobSettings]:
     """Each point of the grid with each seed, by the name of its folder."""
     if "seed" in grid and seeds != 1:
-        raise InputError("Give seeds in the grid or with --seeds, not both.")
+        raise InputError("Give seeds in the grid or with `seeds`, not both.")
     count = seeds * math.prod(map(len, grid.values()))
     if not 1 <= count <= MAX_RUNS:
         raise InputError(f"A sweep holds 1 to {MAX_RUNS:,} runs, and this one has {count:,}.")
     plan = {}
     for values in itertools.product(*grid.values()):
         point = dict(zip(grid, values, strict=True))
-        first = build(model, {**base, **point})
+        first = settings_class(**{**base, **point})
         words = [f"{name}-{_word(value)}" for name, value in point.items() if name != "seed"]
         for seed in range(first.seed, first.seed + seeds):
             plan["_".join([*words, f"seed-{seed}"])] = first.changed(seed=seed)

@@ -1,182 +1,179 @@
-"""Many runs under one cap, a few at a time, with one report. The same call continues an interrupted sweep."""
+"""Many runs under one cap, with one report. The same call continues an interrupted sweep."""
 
 import os
 import shutil
-import time
-from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from qharbor.catalog import find_job
-from qharbor.errors import CapError, InputError, QharborError, QuotaError
+from qharbor.errors import InputError
 from qharbor.files import expanded, plain, read_json, write_json
+from qharbor.launch.budget import Confirm, authorise
 from qharbor.launch.grid import grid_plan
-from qharbor.launch.handle import ACTIVE, RunHandle, cloud_poll_seconds
-from qharbor.launch.options import Launch, split_options
-from qharbor.launch.spending import Confirm, Estimate, authorise
-from qharbor.launch.staging import claim, require_empty, stage
-from qharbor.launch.start import open_run, resume
-from qharbor.launch.watch import Display
-from qharbor.report.compare import compare
-from qharbor.report.html import write_page
-from qharbor.runs.folder import LOCK, MANIFEST, REPORT, SWEEP, USAGE, RunFolder, locked
-from qharbor.runs.page import Page
-from qharbor.runs.settings import JobSettings, build
+from qharbor.launch.naming import claim_folder, require_empty
+from qharbor.launch.options import LaunchArguments, LaunchOptions, split_options, takes_launch_options
+from qharbor.launch.scheduler import run_all
+from qharbor.launch.staging import stage
+from qharbor.results import MANIFEST
+from qharbor.runtime.estimates import Estimate
+from qharbor.runtime.folder import LOCK, REPORT, USAGE_KEYS, RunFolder, locked
+from qharbor.runtime.job import Study
+from qharbor.runtime.pages.compare import compare
+from qharbor.runtime.pages.html import write_page
+from qharbor.runtime.pages.page import Page
+from qharbor.runtime.registry import find_job, job_of
+from qharbor.runtime.settings import JobSettings
 
-# Braket's default quota for each region.
-CLOUD_JOBS = 3
+SWEEP = "sweep.json"
+
+Plan = Mapping[str, JobSettings]
+"""Each run's settings, by the name of its folder."""
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """A sweep or a study that has ended."""
+
     path: Path
     runs: dict[str, RunFolder]
-    findings: dict[str, Any]
+    findings: Mapping[str, Any]
     """What a study concludes."""
 
     def report(self) -> Path:
+        """The path of the page that compares the runs."""
         return self.path / REPORT
 
     def summary(self) -> dict[str, Any]:
         """The worst status of any run, the totals, and each run's result."""
         results = {name: run.result() for name, run in self.runs.items() if run.status != "unfinished"}
-        statuses = {run.status for run in self.runs.values()} - {"completed"}
+        shortfalls = {run.status for run in self.runs.values()} - {"completed"}
         return {
             "run_dir": str(self.path),
-            "status": "failed" if statuses - {"stopped"} else "stopped" if statuses else "completed",
-            **{key: sum(result[key] for result in results.values()) for key in USAGE},
+            "status": "failed" if shortfalls - {"stopped"} else "stopped" if shortfalls else "completed",
+            **{key: sum(result[key] for result in results.values()) for key in USAGE_KEYS},
             **self.findings,
             "report": str(self.report()),
             "runs": results,
         }
 
 
+@takes_launch_options()
 def sweep(
     settings: JobSettings,
     grid: Mapping[str, Sequence[Any]] | None = None,
     *,
+    out: os.PathLike[str] | str,
     seeds: int = 1,
-    out: Path | str,
-    **options: Any,
+    parallel: int | None = None,
+    confirm: Confirm | None = None,
+    **launch_options: Unpack[LaunchArguments],
 ) -> Sweep:
-    """Run each point of `grid` with each seed, and wait for all. `options`: those of `run`, and `parallel`."""
-    return run_plan(grid_plan(type(settings), settings.given(), grid or {}, seeds), Path(out), **options)
+    """Run each point of a grid with each seed, and wait for all of them. `max_cost` covers the whole sweep.
+
+    Args:
+        settings: A job's settings, which hold wherever the grid says nothing.
+        grid: The values to try, by setting.
+        out: The sweep's folder. The same call continues what it holds.
+        seeds: The runs at each point, with seeds counted from that of `settings`.
+        parallel: The runs at a time. Default: one for each core, or 3 in the cloud.
+        confirm: Without `max_cost`, a function that puts a question on spending to the user and gives their answer.
+        {launch options}
+
+    Example:
+        >>> qharbor.sweep(qharbor.QuGAN(), {"preset": ["tuned", "classical"]}, out="runs/both")  # doctest: +SKIP
+    """
+    plan = grid_plan(job_of(settings).settings, settings.given(), grid or {}, seeds)
+    return run_plan(plan, out, LaunchOptions(**launch_options), parallel=parallel, confirm=confirm)
 
 
+@takes_launch_options()
 def study(
-    job: str, *, out: Path | str, parallel: int | None = None, confirm: Confirm | None = None, **options: Any
+    job: str,
+    *,
+    out: os.PathLike[str] | str,
+    parallel: int | None = None,
+    confirm: Confirm | None = None,
+    **study_options: Any,
 ) -> Sweep:
-    """Repeat a source's experiment. `options` are the study's own and those of `run`."""
-    if not find_job(job).has_study:
-        raise InputError(f"{job} has no study.")
-    values, launch = split_options(options)
-    design = build(find_job(job).load("study:Study"), values)
-    return run_plan(design.plan(), Path(out), parallel=parallel, confirm=confirm, design=design, **launch)
+    """Run a job's own experiment as a sweep, and draw its conclusions.
+
+    Args:
+        job: The job's name.
+        out: The study's folder. The same call continues what it holds.
+        parallel: The runs at a time. Default: one for each core, or 3 in the cloud.
+        confirm: Without `max_cost`, a function that puts a question on spending to the user and gives their answer.
+        {launch options}
+        study_options: The options that this job's study declares, which `qharbor study JOB --help` lists.
+
+    Example:
+        >>> qharbor.study("qugan", seeds=2, out="runs/paper").findings  # doctest: +SKIP
+    """
+    own_options, launch_options = split_options(study_options)
+    design = find_job(job).require_study()(**own_options)
+    launch = LaunchOptions(**launch_options)
+    return run_plan(design.plan(), out, launch, parallel=parallel, confirm=confirm, design=design)
 
 
 def run_plan(
-    plan: Mapping[str, JobSettings],
-    out: Path,
+    plan: Plan,
+    out: os.PathLike[str] | str,
+    launch: LaunchOptions,
     *,
     parallel: int | None = None,
     confirm: Confirm | None = None,
-    design: Any = None,
-    **options: Any,
+    design: Study | None = None,
 ) -> Sweep:
-    launch, out = build(Launch, options), expanded(out).absolute()
+    path = expanded(out).absolute()
     if parallel is not None and parallel < 1:
-        raise InputError("--parallel must be at least 1.")
-    if not (out / SWEEP).exists() and set(out.glob("*")) != {out / LOCK}:
-        require_empty(out)
-    with locked(out, wait=1):
-        caps = _stage_all(plan, launch, out, confirm)
-        _run_all(out, launch, caps, parallel)
-        done = Sweep(out, {name: RunFolder(out / name) for name in plan}, {})
-        page = Page(out)
-        completed = {name: run for name, run in done.runs.items() if run.status == "completed"}
-        if design and len(completed) == len(plan):
-            done.findings.update(design.conclude(completed, page) or {})
-        elif design:
-            page.text("Some runs did not complete, so the study draws no conclusions. The same command continues it.")
-        compare(list(done.runs.values()), page)
-        page.save()
-        write_page(f"{'Study' if design else 'Sweep'}: {out.name}", out)
-    return done
+        raise InputError("`parallel` must be at least 1.")
+    if not (path / SWEEP).exists() and set(path.glob("*")) != {path / LOCK}:
+        require_empty(path)
+    with locked(path, wait_seconds=1):
+        caps = _stage_all(plan, launch, path, confirm)
+        run_all(caps, launch, parallel)
+        runs = {name: RunFolder(path / name) for name in plan}
+        return Sweep(path, runs, _write_report(path, runs, design))
 
 
-def _stage_all(plan: Mapping[str, JobSettings], launch: Launch, out: Path, confirm: Confirm | None) -> dict[str, float]:
+def _stage_all(plan: Plan, launch: LaunchOptions, path: Path, confirm: Confirm | None) -> dict[Path, float]:
     """Make the folders that are missing, and share the cap among the runs in proportion to their estimates."""
-    earlier = read_json(out / SWEEP)["runs"] if (out / SWEEP).exists() else {}
+    earlier = read_json(path / SWEEP)["runs"] if (path / SWEEP).exists() else {}
     wanted = {name: plain(settings.model_dump(mode="json")) for name, settings in plan.items()}
-    for name in plan:
-        if (out / name / MANIFEST).exists() and earlier.get(name) != wanted[name]:
-            raise InputError(f"{out / name} was run with other settings. Choose another --out.")
-    write_json(out / SWEEP, {"runs": earlier | wanted})
+    staged = {name: estimate for name in plan if (estimate := _staged_estimate(path / name, launch))}
+    if changed := [name for name in staged if earlier.get(name) != wanted[name]]:
+        raise InputError(f"{path / changed[0]} was run with other settings. Choose another `out`.")
+    write_json(path / SWEEP, {"runs": earlier | wanted})
     with ExitStack() as new_folders:
-        estimates = {}
-        for name, settings in plan.items():
-            if not (out / name / MANIFEST).exists():
-                if name in earlier and (out / name).exists():  # Killed while it was being made.
-                    shutil.rmtree(out / name)
-                stage(settings, launch, new_folders.enter_context(claim(out / name)))
-            manifest = RunFolder(out / name).manifest
-            if manifest["launch"]["on"] != launch.on:
-                raise InputError(f"{out} was begun with --on {manifest['launch']['on']}. Continue it the same way.")
-            estimates[name] = Estimate(**manifest["estimate"])
-        cap = authorise(list(estimates.values()), launch.max_cost, confirm)
-    total = sum(estimate.cost for estimate in estimates.values())
-    return {name: cap * estimate.cost / total if total else 0.0 for name, estimate in estimates.items()}
+        for name in (name for name in plan if name not in staged):
+            if name in earlier and (path / name).exists():  # It was killed while it was being staged.
+                shutil.rmtree(path / name)
+            staged[name] = stage(plan[name], launch, new_folders.enter_context(claim_folder(path / name)))
+        cap = authorise(list(staged.values()), launch.max_cost, confirm)
+    total_cost = sum(estimate.cost for estimate in staged.values())
+    return {path / name: cap * staged[name].cost / total_cost if total_cost else 0.0 for name in plan}
 
 
-def _run_all(out: Path, launch: Launch, caps: Mapping[str, float], parallel: int | None) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    parallel = min(parallel or (cores if launch.on == "local" else CLOUD_JOBS), len(caps))
-    options = launch.model_dump(exclude_unset=True)
-    handles = [open_run(out / name) for name in caps if RunFolder(out / name).status != "completed"]
-    active = [handle for handle in handles if handle.status() in ACTIVE]
-    waiting = deque(handle.path for handle in handles if handle not in active)
-    told = ""
-    with closing(Display()) as display:
-        try:
-            while waiting or active:
-                while waiting and len(active) < parallel:
-                    cap = {"max_cost": caps[waiting[0].name]}
-                    try:
-                        active.append(resume(waiting[0], threads=max(1, cores // parallel), **options | cap))
-                    except QuotaError as error:
-                        if not (active or error.passing):  # No job of ours or of anybody else's would free it.
-                            raise
-                        if not active and told != (told := str(error)):
-                            display.note(f"{error} The sweep waits, and tries again.")
-                        break
-                    except CapError as error:
-                        display.note(f"{waiting[0].name}: {error}")
-                    waiting.popleft()
-                time.sleep(RunHandle.poll_seconds if launch.on == "local" else cloud_poll_seconds())
-                for handle in [handle for handle in active if handle.status() not in ACTIVE]:
-                    active.remove(handle)
-                    _collect(handle, display)
-                display.progress("Runs", len(caps) - len(waiting) - len(active), len(caps))
-        except BaseException as error:
-            _abandon(active, launch, display)
-            if isinstance(error, KeyboardInterrupt):
-                raise KeyboardInterrupt("The same command continues the sweep.") from None
-            raise
+def _staged_estimate(run: Path, launch: LaunchOptions) -> Estimate | None:
+    """None for a run that has yet to be staged."""
+    if not (run / MANIFEST).exists():
+        return None
+    manifest = RunFolder(run).manifest
+    if manifest.launch and manifest.launch["on"] != launch.on:
+        raise InputError(f"{run.parent} was begun with `on={manifest.launch['on']!r}`. Continue it the same way.")
+    return manifest.estimate
 
 
-def _collect(handle: RunHandle, display: Display) -> None:
-    try:
-        handle.wait(quiet=True)
-    except QharborError as error:
-        display.note(f"{handle.path.name}: {error}")
-
-
-def _abandon(active: Sequence[RunHandle], launch: Launch, display: Display) -> None:
-    for handle in active:
-        if launch.on == "local":
-            handle.cancel()
-        else:
-            display.note(f"Still running and billing. To end it: qharbor jobs cancel {handle.path}")
+def _write_report(path: Path, runs: Mapping[str, RunFolder], design: Study | None) -> Mapping[str, Any]:
+    """Gives a study's findings."""
+    page = Page(path)
+    findings: Mapping[str, Any] = {}
+    if design and all(run.status == "completed" for run in runs.values()):
+        findings = design.conclude(runs, page)
+    elif design:
+        page.text("Some runs did not complete, so the study draws no conclusions. The same command continues it.")
+    compare(list(runs.values()), page)
+    page.save()
+    write_page(f"{'Study' if design else 'Sweep'}: {path.name}", path)
+    return findings

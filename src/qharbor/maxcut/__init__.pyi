@@ -2,6 +2,4 @@ from .api import Cut as Cut
 from .api import qaoa_energy as qaoa_energy
 from .api import qaoa_gradient as qaoa_gradient
 from .api import solve as solve
-from .reader import read_graph as read_graph
-from .settings import MaxCut as MaxCut
-from .settings import Method as Method
+from .readers.graph_file import read_graph as read_graph

@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from qharbor.devices.device import Device, open_device
+from qharbor.devices.device import Device
+from qharbor.devices.opening import as_device
 from qharbor.errors import InputError
 from qharbor.maxcut.graph import as_graph, as_real
+from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Method, Solver
+from qharbor.maxcut.samplers import CutSampler
 from qharbor.maxcut.search import Search
-from qharbor.maxcut.settings import SAMPLE_SIZE, Method
-from qharbor.runs.settings import build
-from qharbor.sim import qaoa
+from qharbor.sim.qaoa import simulator
+from qharbor.sim.qaoa.memory import qaoa_memory
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
+    """What `solve` found."""
+
     sides: np.ndarray
     """0 or 1 for each node; the first node is on side 0."""
     value: float
@@ -24,57 +28,136 @@ class Cut:
     optimal: bool
     """Whether every cut was tried, which proves that none is larger."""
     circuits: int
+    """How many the device ran."""
 
 
 def solve(
     weights: Any,
-    solver: str = "qaoa",
+    solver: Solver = "qaoa",
+    *,
     layers: int = 1,
     sample_size: int = SAMPLE_SIZE,
-    shots: int = 1000,
+    shots: int = SHOTS,
     rounds: int | None = None,
     seed: int | Sequence[int] = 0,
-    *,
-    device: Device | str | None = None,
-    **options: str,
+    device: Device | str = "fast",
+    sampler: CutSampler | None = None,
+    angles: Literal["simulator", "adagrad"] = "simulator",
+    observable: Literal["weighted", "unweighted"] = "weighted",
+    pick: Literal["best", "likeliest"] = "best",
+    merge: Literal["recursive", "average"] = "recursive",
 ) -> Cut:
-    """Find a large cut of a symmetric array, a SciPy sparse matrix or a NetworkX graph.
+    """Find sides s that make the sum of w_uv over the edges with s_u != s_v large.
 
-    `Method` describes the arguments and the further `options`. The device is `fast` unless one is given.
+    A graph with more than `sample_size` nodes is split into subproblems of that size. Their cuts are merged, and then
+    refined in rounds. The search is classical, and a sampler proposes each of its moves.
 
-    >>> cut = solve([[0, 3, 1], [3, 0, 2], [1, 2, 0]])
-    >>> cut.sides.tolist(), cut.value
-    ([0, 1, 0], 5.0)
+    Args:
+        weights: A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph. Weights may be negative.
+        solver: `qaoa` samples circuits, and `random` is its control, with uniformly random cuts. `exact` enumerates
+            the whole graph up to 32 nodes, and subproblems beyond. `anneal` and `gw` (Goemans and Williamson's
+            relaxation) solve the whole graph classically.
+        layers: The depth of the QAOA circuits.
+        sample_size: The nodes in a subproblem, and so the qubits in a circuit.
+        shots: The samples of each subproblem.
+        rounds: The rounds of refinement. By default 400 to 1,000 on `fast`, and 1 or 2 on other devices.
+        seed: The seed of every random choice.
+        device: Where circuits run: a name from `qharbor devices`, or an open device.
+        sampler: Your own source of cuts, in place of QAOA. `sampler(weights, shots, rng)` gets a batch of subproblems
+            (subproblems, nodes, nodes), each scaled to a largest weight of 1, and a NumPy generator. It gives sides
+            of 0 and 1, of shape (subproblems, samples, nodes), with any number of samples.
+        angles: `simulator` finds them classically. `adagrad` takes the blog post's 15 steps on the device.
+        observable: What those steps maximise: the cut, or as in the post the `unweighted` one.
+        pick: Which sample is kept: the `best` cut, or as in the post the `likeliest`.
+        merge: How parts are joined: by a `recursive` cut, or as in the post by their `average` distance.
+
+    Example:
+        >>> cut = solve([[0, 3, 1], [3, 0, 2], [1, 2, 0]])
+        >>> cut.sides.tolist(), cut.value
+        ([0, 1, 0], 5.0)
+        >>> def coin_flips(weights, shots, rng):
+        ...     return rng.integers(2, size=(len(weights), shots, weights.shape[1]))
+        >>> solve([[0, 3, 1], [3, 0, 2], [1, 2, 0]], sampler=coin_flips).value
+        5.0
     """
-    values = {"solver": solver, "layers": layers, "sample_size": sample_size, "shots": shots, "rounds": rounds}
-    device = device if isinstance(device, Device) else open_device(device or "fast")
-    search = Search(as_graph(weights), build(Method, values | options), device, seed)
+    if sampler is not None:
+        if not callable(sampler):
+            raise InputError(f"`sampler` must be a function of weights, shots and rng, not {type(sampler).__name__}.")
+        if solver != "qaoa" or device != "fast":
+            raise InputError("A `sampler` takes the place of the `solver` and its `device`. Drop those.")
+        solver = "random"  # The same search, with no circuits.
+    method = Method(
+        solver=solver,
+        layers=layers,
+        sample_size=sample_size,
+        shots=shots,
+        rounds=rounds,
+        angles=angles,
+        observable=observable,
+        pick=pick,
+        merge=merge,
+    )
+    return solve_with(method, weights, as_device(device), seed, sampler)
+
+
+def solve_with(
+    method: Method, weights: Any, device: Device, seed: int | Sequence[int], sampler: CutSampler | None = None
+) -> Cut:
+    """`solve`, for arguments that are already checked."""
+    search = Search(as_graph(weights), method, device, seed, sampler)
     for step in range(search.steps):
         search.step(step)
-    return Cut(search.sides, search.value, search.exhaustive, sum(c.circuits * c.repeats for c in search.calls))
+    circuits = sum(call.circuits * call.repeats for call in search.calls)
+    return Cut(search.sides, search.value, search.exhaustive, circuits)
 
 
 def qaoa_energy(weights: Any, gammas: Any, betas: Any) -> float:
-    """The expected cut in the simulated state: |+>, then exp(-i gamma C) and exp(-i beta sum X) for each layer.
+    """Simulate QAOA, and give the expected cut.
 
-    >>> round(qaoa_energy([[0, 1], [1, 0]], [np.pi / 2], [np.pi / 8]), 5)
-    1.0
+    The state starts as |+>. Each layer applies exp(-i gamma C), where C is the weight of the cut, and then
+    exp(-i beta sum X).
+
+    Args:
+        weights: A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph.
+        gammas: The phase angle of each layer, in radians.
+        betas: The mixing angle of each layer, in radians.
+
+    Example:
+        >>> round(qaoa_energy([[0, 1], [1, 0]], gammas=[np.pi / 2], betas=[np.pi / 8]), 5)
+        1.0
     """
-    matrix, gammas, betas = _circuit(weights, gammas, betas, copies=1)
-    return float(qaoa.energies(matrix[None], gammas[None], betas[None], matrix[None])[0])
+    matrix, gammas, betas = _checked_circuit(weights, gammas, betas, gradient=False)
+    return float(simulator.energies(matrix[None], gammas[None], betas[None], matrix[None])[0])
 
 
 def qaoa_gradient(weights: Any, gammas: Any, betas: Any) -> tuple[float, np.ndarray, np.ndarray]:
-    """`qaoa_energy`, and its derivatives by the gammas and by the betas."""
-    return qaoa.energy_and_gradient(*_circuit(weights, gammas, betas, copies=2))
+    """Give `qaoa_energy` with its exact gradient, by the adjoint method.
+
+    Args:
+        weights: A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph.
+        gammas: The phase angle of each layer, in radians.
+        betas: The mixing angle of each layer, in radians.
+
+    Returns:
+        The expected cut, its derivatives by the gammas, and those by the betas.
+
+    Example:
+        >>> energy, by_gammas, by_betas = qaoa_gradient([[0, 1], [1, 0]], gammas=[0.0], betas=[np.pi / 8])
+        >>> round(float(by_gammas[0]), 5)
+        0.5
+    """
+    return simulator.energy_and_gradient(*_checked_circuit(weights, gammas, betas, gradient=True))
 
 
-def _circuit(weights: Any, gammas: Any, betas: Any, *, copies: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _checked_circuit(
+    weights: Any, gammas: Any, betas: Any, *, gradient: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     graph = as_graph(weights)
-    qaoa.check_memory(graph.nodes, copies)
-    gammas, betas = (np.atleast_1d(as_real(angles, "angles")) for angles in (gammas, betas))
+    qaoa_memory(graph.nodes, gradient=gradient).check()
+    gammas = np.atleast_1d(as_real(gammas, "`gammas`"))
+    betas = np.atleast_1d(as_real(betas, "`betas`"))
     if gammas.ndim > 1 or gammas.shape != betas.shape or not np.isfinite([gammas, betas]).all():
-        raise InputError("gammas and betas must each hold one finite number for every layer.")
+        raise InputError("`gammas` and `betas` must each hold one finite number for every layer.")
     if not gammas.size:
-        gammas = betas = np.zeros(1)  # a layer that does nothing leaves |+>
+        gammas = betas = np.zeros(1)  # A layer that does nothing leaves |+>.
     return graph.dense(), gammas, betas

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from qharbor.maxcut.graph import Graph
-from qharbor.maxcut.settings import ROUNDS
+from qharbor.maxcut.method import ROUNDS
 
 _RANK, _ASCENTS, _HYPERPLANES = 64, 300, 256
 
@@ -18,9 +18,9 @@ def anneal(graph: Graph, rounds: int | None, rng: np.random.Generator) -> np.nda
 
     if not graph.edges:
         return np.ones(graph.nodes)
-    sweeps, owners = ROUNDS if rounds is None else max(100, rounds), graph.owners()
-    once = owners < graph.neighbours
-    couplings = owners[once], graph.neighbours[once], graph.weights[once] / abs(graph.weights).max()
+    sweeps = ROUNDS if rounds is None else max(100, rounds)
+    first, second, weights = graph.edge_list()
+    couplings = first, second, weights / abs(weights).max()
     model = BinaryQuadraticModel.from_numpy_vectors(np.zeros(graph.nodes), couplings, 0.0, SPIN)
     # The default, Metropolis, takes every move that costs nothing, and on a cycle chases its own walls round for ever.
     found = SimulatedAnnealingSampler().sample(

@@ -29,6 +29,16 @@ class Graph(NamedTuple):
         """The node that each entry of `neighbours` belongs to."""
         return np.repeat(np.arange(self.nodes), np.diff(self.starts))
 
+    @property
+    def total_weight(self) -> float:
+        return float(self.weights.sum() / 2)
+
+    def edge_list(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each edge once: its lower node, its higher node and its weight."""
+        owners = self.owners()
+        once = owners < self.neighbours
+        return owners[once], self.neighbours[once], self.weights[once]
+
     def dense(self) -> np.ndarray:
         matrix = np.zeros((self.nodes, self.nodes))
         matrix[self.owners(), self.neighbours] = self.weights
@@ -101,14 +111,14 @@ def _from_networkx(graph: Any) -> Graph:
     return from_edges(len(index), first, second, as_real([edge[2] for edge in edges]))
 
 
-def as_real(values: Any, what: str = "weights") -> np.ndarray:
+def as_real(values: Any, what: str = "The weights") -> np.ndarray:
     try:
         array = np.asarray(values)
         if array.dtype.kind != "c":
             return array.astype(float, copy=False)
     except (TypeError, ValueError):
         pass
-    raise InputError(f"The {what} must be an array of real numbers, and this {type(values).__name__} is not one.")
+    raise InputError(f"{what} must be an array of real numbers, and this {type(values).__name__} is not one.")
 
 
 def _check_square(shape: tuple[int, ...]) -> None:

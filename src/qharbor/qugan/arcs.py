@@ -11,7 +11,7 @@ import numpy as np
 from qharbor.routes.edges import port_pairs
 
 
-class Layer(NamedTuple):
+class ArcLayer(NamedTuple):
     ring: tuple[int, ...]
     """The ports in their order round the ring."""
     arcs: tuple[tuple[int, int], ...]
@@ -21,7 +21,7 @@ class Layer(NamedTuple):
         return self.ring[min(arc) : max(arc)]
 
 
-def arc_layers(ports: int, count: int, one_ring: bool) -> list[Layer]:
+def arc_layers(ports: int, count: int, one_ring: bool) -> list[ArcLayer]:
     """`count` arcs, short ones first, in as many layers as they need.
 
     One ring is enough where the ports are relabelled afterwards. Otherwise each layer has a ring of its own.
@@ -30,5 +30,5 @@ def arc_layers(ports: int, count: int, one_ring: bool) -> list[Layer]:
     layers, rng = [], np.random.default_rng(0)
     for number, done in enumerate(range(0, count, len(arcs))):
         ring = range(ports) if one_ring or not number else rng.permutation(ports).tolist()
-        layers.append(Layer(tuple(ring), tuple((b, a) if number % 2 else (a, b) for a, b in arcs[: count - done])))
+        layers.append(ArcLayer(tuple(ring), tuple((b, a) if number % 2 else (a, b) for a, b in arcs[: count - done])))
     return layers

@@ -6,7 +6,7 @@ from typing import Any
 
 import pennylane as qml
 
-from qharbor.qugan.arcs import Layer
+from qharbor.qugan.arcs import ArcLayer
 from qharbor.qugan.declaration import GeneratorCircuit, generator_circuit
 from qharbor.qugan.presets import WEIGHTS_PER_ARC, Ansatz
 
@@ -32,7 +32,7 @@ def paper_circuit(ports: int, ansatz: Ansatz, embedding: str) -> GeneratorCircui
     return circuit
 
 
-def tuned_circuit(ports: int, layers: list[Layer], entangle: bool) -> GeneratorCircuit:
+def tuned_circuit(ports: int, layers: list[ArcLayer], entangle: bool) -> GeneratorCircuit:
     """One qubit for each port, and one rotation for each arc, which flips the arc's ports together.
 
     While a layer runs, a qubit says whether its port is on the other side from the port before it in the ring. An arc

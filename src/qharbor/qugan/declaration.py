@@ -5,19 +5,15 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from qharbor.errors import InputError
+from qharbor.options import Options, without_argument_marks
+from qharbor.qugan.architectures import CircuitArchitecture, Readout, qubits_read
 from qharbor.routes.options import MAX_PORTS, MIN_PORTS
-from qharbor.runs.settings import Options, build
-from qharbor.sim.gates import MAX_QUBITS
-
-if TYPE_CHECKING:
-    from qharbor.qugan.blueprints import CircuitBlueprint
-
-Readout = Literal["cut", "qubit"]
+from qharbor.sim.circuits.gates import MAX_QUBITS
 
 
 class GeneratorCircuit(Options):
@@ -33,14 +29,13 @@ class GeneratorCircuit(Options):
     def __call__(self, noise: Any, weights: Any) -> Any:
         return self.function(noise, weights)
 
-    def traced(self) -> "CircuitBlueprint":
+    def traced(self) -> CircuitArchitecture:
         from qharbor.devices.tracing import trace
-        from qharbor.qugan.blueprints import CircuitBlueprint
 
         table = trace(self.function, qubits=self.qubits, noise_size=self.noise_size, weight_shape=self.weight_shape)
         if not table.trainable:
             raise InputError("No gate of the circuit uses `weights`, so there is nothing to train.")
-        return build(CircuitBlueprint, {"ports": self.ports, "readout": self.readout, "table": table})
+        return CircuitArchitecture(ports=self.ports, readout=self.readout, table=table)
 
 
 def generator_circuit(
@@ -51,36 +46,45 @@ def generator_circuit(
     readout: Readout = "cut",
     ports: int | None = None,
 ) -> Callable[[Callable[[Any, Any], Any]], GeneratorCircuit]:
-    """Declare `circuit(noise, weights)`, for one noise vector, as a generator of graphs.
+    """Declare a PennyLane function `circuit(noise, weights)`, written for one noise vector, as a generator of graphs.
 
-    With the `cut` readout, edge (i, j) is the probability that bits i and j differ, so every graph is a metric. With
-    the paper's `qubit` readout, edge n is the probability that bit n is 0. `ports` defaults to the most that the
-    qubits can hold; wires past those are not read.
+    Args:
+        qubits: The circuit's wires are 0 to `qubits` - 1.
+        noise_size: The length of `noise`, which holds standard normal numbers.
+        weight_shape: The shape of `weights`.
+        readout: With `cut`, edge (i, j) is the probability that bits i and j differ, so every graph is a metric. With
+            the paper's `qubit`, edge n is the probability that bit n is 0.
+        ports: The ports in each graph. Default: the most that the qubits can hold. Wires past those are not read.
 
-    >>> @generator_circuit(qubits=4, noise_size=4, weight_shape=(3, 4))
-    ... def circuit(noise, weights):
-    ...     qml.BasicEntanglerLayers(weights * noise, range(4), rotation=qml.RY)
+    Example:
+        >>> @generator_circuit(qubits=4, noise_size=4, weight_shape=(3, 4))
+        ... def circuit(noise, weights):
+        ...     qml.BasicEntanglerLayers(weights * noise, range(4), rotation=qml.RY)
+        >>> circuit.ports
+        4
     """
     if ports is None:
         sizes = range(MIN_PORTS, MAX_PORTS + 1)
         ports = max((size for size in sizes if qubits_read(readout, size) <= qubits), default=MIN_PORTS)
     shape = (weight_shape,) if isinstance(weight_shape, int) else weight_shape
-    declared = {"qubits": qubits, "noise_size": noise_size, "weight_shape": shape, "readout": readout, "ports": ports}
 
     def declare(function: Callable[[Any, Any], Any]) -> GeneratorCircuit:
         try:
-            return build(GeneratorCircuit, {"function": function, **declared})
+            return GeneratorCircuit(
+                function=function,
+                qubits=qubits,
+                noise_size=noise_size,
+                weight_shape=shape,
+                readout=readout,
+                ports=ports,
+            )
         except InputError as error:
-            raise InputError(f"@generator_circuit: {str(error).replace('--', '')}") from None
+            raise InputError(f"@generator_circuit: {without_argument_marks(error)}") from None
 
     return declare
 
 
-def qubits_read(readout: str, ports: int) -> int:
-    return ports if readout == "cut" else ports * (ports - 1) // 2
-
-
-def load_circuit(path: Path, name: str | None) -> "CircuitBlueprint":
+def load_circuit(path: Path, name: str | None) -> CircuitArchitecture:
     """Run a user's file, and trace its circuit called `name`, or its only one."""
     sys.path.insert(0, str(path.parent))
     try:
@@ -100,4 +104,4 @@ def load_circuit(path: Path, name: str | None) -> "CircuitBlueprint":
             "(noise, weights)`: @qharbor.qugan.generator_circuit(qubits=4, noise_size=4, weight_shape=(3, 4)), "
             "with your own sizes."
         )
-    raise InputError(f"Name one of the circuits in {path}, as --circuit {path}:NAME: {', '.join(declared)}.")
+    raise InputError(f"Name one of the circuits in {path}, as {path}:NAME: {', '.join(declared)}.")

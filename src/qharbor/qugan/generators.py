@@ -6,14 +6,15 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numba import njit
 
-from qharbor.devices.device import Device, open_device
-from qharbor.devices.generators import DeviceCircuit, Pullback
-from qharbor.devices.gradients import Method
-from qharbor.qugan.blueprints import Blueprint, CircuitBlueprint, DenseBlueprint, MixtureBlueprint
-from qharbor.qugan.perceptron import Perceptron
+from qharbor.devices.device import Device
+from qharbor.devices.differentiable import DifferentiableCircuit, Pullback
+from qharbor.devices.gradients import GradientMethod
+from qharbor.devices.opening import open_device
+from qharbor.qugan.architectures import Architecture, CircuitArchitecture, DenseArchitecture, MixtureArchitecture
+from qharbor.qugan.fused.perceptron import Perceptron
 from qharbor.qugan.presets import WEIGHTS_PER_ARC
 from qharbor.routes.edges import port_pairs
-from qharbor.sim.gates import ABSENT
+from qharbor.sim.circuits.gates import ABSENT
 
 # Added to every edge. It keeps a metric a metric, keeps edges positive however few the shots, and is far above float
 # error and far below a real edge (a raw edge of 0.3 stands for about 6,000 nautical miles).
@@ -83,17 +84,21 @@ class Generator(ABC):
 class CircuitGenerator(Generator):
     """An edge is (1 - <Zi Zj>) / 2 with the cut readout, and (1 + <Z>) / 2 with the paper's."""
 
-    def __init__(self, blueprint: CircuitBlueprint, device: Device, shots: int | None, gradient: Method) -> None:
-        table, pairs = blueprint.table, port_pairs(blueprint.ports)
+    def __init__(
+        self, architecture: CircuitArchitecture, device: Device, shots: int | None, gradient: GradientMethod
+    ) -> None:
+        table, pairs = architecture.table, port_pairs(architecture.ports)
         self.noise_size, self.parameters = table.noise_size, table.parameters
         noisy = [term.weight for gate in table.gates for term in gate.angle if term.noise != ABSENT]
-        self._unseeded = np.random.default_rng()  # for callers that ask for no shots, and so give none
+        self._unseeded = np.random.default_rng()  # For callers that ask for no shots, and so give no generator.
         self._scales_noise = np.isin(range(table.parameters), noisy)
-        if blueprint.readout == "cut":
-            self._circuit = DeviceCircuit(table, pairs, device, shots, gradient)
+        if architecture.readout == "cut":
+            self._circuit = DifferentiableCircuit(table, pairs, device, shots, gradient)
             self._offset, self._slope = 0.5 + CUT_FLOOR, -0.5
         else:
-            self._circuit = DeviceCircuit(table, [(wire,) for wire in range(len(pairs))], device, shots, gradient)
+            self._circuit = DifferentiableCircuit(
+                table, [(wire,) for wire in range(len(pairs))], device, shots, gradient
+            )
             self._offset, self._slope = 0.5 + PAPER_FLOOR, 0.5
 
     def _values(self, weights: np.ndarray, noise: np.ndarray, rng: Rng) -> np.ndarray:
@@ -106,12 +111,12 @@ class CircuitGenerator(Generator):
 class MixtureGenerator(Generator):
     """The classical control: an edge is the total share of the cuts that separate its ports."""
 
-    def __init__(self, blueprint: MixtureBlueprint) -> None:
-        self.noise_size, self.parameters = blueprint.ports, WEIGHTS_PER_ARC * len(blueprint.cuts)
-        pairs = port_pairs(blueprint.ports)
-        self._cuts = np.array([[(a in cut) != (b in cut) for a, b in pairs] for cut in blueprint.cuts], np.float32)
+    def __init__(self, architecture: MixtureArchitecture) -> None:
+        self.noise_size, self.parameters = architecture.ports, WEIGHTS_PER_ARC * len(architecture.cuts)
+        pairs = port_pairs(architecture.ports)
+        self._cuts = np.array([[(a in cut) != (b in cut) for a, b in pairs] for cut in architecture.cuts], np.float32)
         # Where each weight stands in the matrix that takes (noise, 1) to the logits.
-        self._rows = np.array([(self.noise_size, *inputs) for inputs in blueprint.inputs]).ravel()
+        self._rows = np.array([(self.noise_size, *inputs) for inputs in architecture.inputs]).ravel()
         self._columns = np.arange(self.parameters) // WEIGHTS_PER_ARC
         self._scales_noise = self._rows < self.noise_size
 
@@ -132,9 +137,9 @@ class MixtureGenerator(Generator):
 class DenseGenerator(Generator):
     _offset = PAPER_FLOOR
 
-    def __init__(self, blueprint: DenseBlueprint) -> None:
-        self.noise_size = edges = math.comb(blueprint.ports, 2)
-        self._dense = Perceptron([edges, blueprint.hidden, edges], leak=0.01)
+    def __init__(self, architecture: DenseArchitecture) -> None:
+        self.noise_size = edges = math.comb(architecture.ports, 2)
+        self._dense = Perceptron([edges, architecture.hidden, edges], leak=0.01)
         self.parameters = self._dense.parameters
 
     def initial_weights(self, scale: float | None, rng: np.random.Generator) -> np.ndarray:
@@ -146,9 +151,16 @@ class DenseGenerator(Generator):
 
 
 def build_generator(
-    blueprint: Blueprint, device: Device | None = None, shots: int | None = None, gradient: Method = "simulator"
+    architecture: Architecture,
+    device: Device | None = None,
+    shots: int | None = None,
+    gradient: GradientMethod = "simulator",
 ) -> Generator:
     """With no `device`, a circuit runs on a fast engine of its own, and no job's ledger counts it."""
-    if isinstance(blueprint, CircuitBlueprint):
-        return CircuitGenerator(blueprint, device or open_device(), shots, gradient)
-    return MixtureGenerator(blueprint) if isinstance(blueprint, MixtureBlueprint) else DenseGenerator(blueprint)
+    if isinstance(architecture, CircuitArchitecture):
+        return CircuitGenerator(architecture, device or open_device(), shots, gradient)
+    return (
+        MixtureGenerator(architecture)
+        if isinstance(architecture, MixtureArchitecture)
+        else DenseGenerator(architecture)
+    )

@@ -15,12 +15,11 @@ COLLAPSED_BELOW = 0.4
 
 def wasserstein(graphs: np.ndarray, real: np.ndarray) -> float:
     """W1 between the pooled edges: the area between their quantile functions."""
-    ours, theirs = np.sort(graphs, axis=None), np.sort(real, axis=None)
-    if len(ours) == len(theirs):
-        return float(np.abs(ours - theirs).mean(dtype=float))
-    edges = np.sort(np.concatenate([ours, theirs]), kind="stable")
-    below = [np.searchsorted(pooled, edges[:-1], side="right") / len(pooled) for pooled in (ours, theirs)]
-    return float(np.abs(below[0] - below[1]) @ np.diff(edges))
+    if graphs.size == real.size:  # After every epoch, where SciPy's general method would take a tenth of the run.
+        return float(np.abs(np.sort(graphs, axis=None) - np.sort(real, axis=None)).mean(dtype=float))
+    from scipy.stats import wasserstein_distance
+
+    return float(wasserstein_distance(graphs.ravel(), real.ravel()))
 
 
 def jensen_shannon(graphs: np.ndarray, real: np.ndarray) -> float:
@@ -66,14 +65,29 @@ def quick_scores(graphs: np.ndarray, real: np.ndarray) -> dict[str, float]:
     return {"valid": float(is_valid(graphs).mean()), "std": float(graphs.std()), "w1": wasserstein(graphs, real)}
 
 
-def scores(graphs: np.ndarray, fresh: np.ndarray, training: np.ndarray, relabel: bool) -> dict[str, float]:
+def scores(graphs: np.ndarray, held_out: np.ndarray, training: np.ndarray | None, relabel: bool) -> dict[str, float]:
     return {
-        **quick_scores(graphs, fresh),
-        "js": jensen_shannon(graphs, fresh),
-        "c2st": c2st(graphs, fresh),
-        "nearest": nearest_training(graphs, training, relabel),
-        "collapsed": variety(graphs) < COLLAPSED_BELOW * variety(fresh),
+        **quick_scores(graphs, held_out),
+        "js": jensen_shannon(graphs, held_out),
+        "c2st": c2st(graphs, held_out),
+        **_memorising(graphs, training, relabel),
+        "collapsed": variety(graphs) < COLLAPSED_BELOW * variety(held_out),
     }
+
+
+def real_scores(held_out: np.ndarray, training: np.ndarray | None, relabel: bool) -> dict[str, float]:
+    """What a perfect generator would score."""
+    own = {"valid": float(is_valid(held_out).mean()), "std": float(held_out.std())}
+    return own | _memorising(held_out, training, relabel)
+
+
+def as_reference(real: dict[str, float]) -> dict[str, float]:
+    """The keys under which a result holds `real_scores`."""
+    return {f"real_{name}": real[name] for name in ("std", "nearest") if name in real}
+
+
+def _memorising(graphs: np.ndarray, training: np.ndarray | None, relabel: bool) -> dict[str, float]:
+    return {} if training is None else {"nearest": nearest_training(graphs, training, relabel)}
 
 
 def kde_baseline(training: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""The presets: what each one's generator is, and the settings that it brings."""
+"""The generators that have a name: their sizes, and the options that suit each."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from qharbor.devices.specs import DeviceSpec
+from qharbor.errors import InputError
+from qharbor.qugan.architectures import qubits_read
+from qharbor.sim.circuits.gates import MAX_QUBITS
 
 Preset = Literal["tuned", "classical", "paper-36", "paper-66", "paper-72", "paper-132", "paper-classical"]
 
@@ -27,40 +28,26 @@ PAPER_CIRCUITS = {
 PAPER_PRESETS = (*PAPER_CIRCUITS, "paper-classical")
 CLASSICAL_PRESETS = ("classical", "paper-classical")
 WEIGHTS_PER_ARC = 3
-TRAINING_SHOTS = 200
-
-_PAPER = {
-    "epochs": 1_000,
-    "epoch_steps": 32,
-    "batch_size": 32,
-    "graphs": 1_000,
-    "generator_rate": 0.001,
-    "discriminator_rate": 0.3,
-    "init_scale": math.pi,
-    "relabel": False,
-}
-_SLOW = {"epochs": 64, "epoch_steps": 2, "batch_size": 16, "eval_graphs": 1_000}
-_BILLED = _SLOW | {"epochs": 10, "eval_graphs": 200}
-_SHIFT_ON_SLOW = {"epoch_steps": 1, "batch_size": 4}
+_MOST_DEFAULT_PARAMETERS = 500
 
 
-def preset_defaults(given: Mapping[str, Any], spec: DeviceSpec) -> dict[str, Any]:
-    """The settings that follow from those that the user gave, where they differ from the class's own."""
-    preset, ports = given.get("preset", "tuned"), given.get("ports", 4)
+def generator_defaults(preset: str, ports: int, *, relabel: bool, own_circuit: bool) -> dict[str, Any]:
+    """The `GeneratorOptions` that follow from a preset, where they differ from that class's own."""
     if preset in PAPER_PRESETS:
-        values = dict(_PAPER)
-    elif given.get("circuit"):
-        values = {}
-    else:
-        # Without relabelling, the model has to learn every order of the ports itself.
-        layers = 2 if ports <= 4 and given.get("relabel", True) else 6
-        arcs = math.comb(ports, 2)
-        values = {"parameters": WEIGHTS_PER_ARC * arcs * min(layers, 500 // (WEIGHTS_PER_ARC * arcs))}
-    if spec.slow:
-        values |= _BILLED if spec.billed else _SLOW
-        values |= _SHIFT_ON_SLOW if given.get("gradient") == "shift" else {}
-        if preset not in PAPER_PRESETS and not given.get("init"):
-            values |= {"generator_rate": 0.01, "discriminator_rate": 0.01}
-    if not spec.analytic:
-        values["shots"] = max(TRAINING_SHOTS, spec.shot_range[0])
-    return values
+        return {"init_scale": math.pi, "relabel": False}
+    if own_circuit:
+        return {}
+    # Without relabelling, the model has to learn every order of the ports itself.
+    layers = 2 if ports <= 4 and relabel else 6
+    weights_per_layer = WEIGHTS_PER_ARC * math.comb(ports, 2)
+    return {"parameters": weights_per_layer * min(layers, _MOST_DEFAULT_PARAMETERS // weights_per_layer)}
+
+
+def check_preset(preset: str, ports: int, *, parameters: int | None, entangle: bool, own_circuit: bool) -> None:
+    """Refuse options that the generator does not have."""
+    if preset in PAPER_CIRCUITS and not own_circuit and qubits_read("qubit", ports) > MAX_QUBITS:
+        raise InputError(f"{preset} needs a qubit for each edge, so it takes at most 6 ports. Use the preset tuned.")
+    if parameters and (preset in PAPER_PRESETS or own_circuit):
+        raise InputError("`parameters` sizes the tuned and classical presets only.")
+    if not entangle and (preset != "tuned" or own_circuit):
+        raise InputError("`entangle=False` changes the tuned preset only.")

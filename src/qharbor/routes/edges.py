@@ -3,8 +3,12 @@
 import math
 from functools import cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+
+from qharbor.errors import InputError
+from qharbor.routes.options import MAX_PORTS, MIN_PORTS
 
 # Real graphs lie so close to the boundary that 2% fail a strict triangle test by rounding alone.
 TOLERANCE = 1e-6
@@ -39,14 +43,41 @@ def triangles(ports: int) -> np.ndarray:
 
 
 def matrices(graphs: np.ndarray) -> np.ndarray:
-    """Graphs (..., edges) as distance matrices (..., ports, ports)."""
+    """Give graphs as symmetric distance matrices, of shape (..., ports, ports).
+
+    Args:
+        graphs: An array (..., edges), with each graph's upper triangle row by row.
+
+    Example:
+        >>> matrices(np.array([3, 4, 5])).tolist()
+        [[0, 3, 4], [3, 0, 5], [4, 5, 0]]
+    """
     ports = port_count(graphs)
     return graphs[..., edge_index(ports)] * ~np.eye(ports, dtype=bool)
 
 
 def normalised(graphs: np.ndarray) -> np.ndarray:
-    """Each graph divided by the sum of its edges. A graph of zeros stays as it is."""
-    return graphs / np.maximum(graphs.sum(axis=-1, keepdims=True), np.finfo(np.float32).tiny)
+    """Each graph divided by the sum of its edges' sizes. A graph of zeros stays as it is."""
+    return graphs / np.maximum(np.abs(graphs).sum(axis=-1, keepdims=True), np.finfo(np.float32).tiny)
+
+
+def as_graphs(values: Any, name: str, *, fewest: int = 1) -> np.ndarray:
+    """A caller's array or tensor, called `name`, as normalised float32 graphs (count, edges)."""
+    try:
+        graphs = np.asarray(values.detach().cpu().double() if hasattr(values, "detach") else values, float)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"`{name}` must be an array of numbers, and this {type(values).__name__} is not one."
+        ) from None
+    edge_counts = [math.comb(ports, 2) for ports in range(MIN_PORTS, MAX_PORTS + 1)]
+    if graphs.ndim != 2 or graphs.shape[1] not in edge_counts or len(graphs) < fewest:
+        raise InputError(
+            f"`{name}` has the shape {graphs.shape}. It needs {fewest} or more rows, each with a graph's upper "
+            f"triangle: {', '.join(map(str, edge_counts[:3]))}, ... or {edge_counts[-1]} edges."
+        )
+    if not np.isfinite(graphs).all():
+        raise InputError(f"`{name}` holds NaN or infinity.")
+    return normalised(graphs).astype(np.float32, order="C")
 
 
 def is_metric(graphs: np.ndarray) -> np.ndarray:

@@ -9,25 +9,25 @@ import numpy as np
 from qharbor.errors import InputError
 from qharbor.files import PARTIAL, write_text
 from qharbor.routes.graph_files import tsplib_text, whole_matrices, write_graphs
-from qharbor.routes.options import Output
+from qharbor.routes.options import OutputOptions
 
 MAX_TSPLIB_FILES = 100_000
 # TSPLIB's weights are integers.
 _TSPLIB_UNITS = {"normalised": (1e6, "millionths of the total"), "nmi": (1.0, "nautical miles")}
 
 
-def check_destination(path: Path, output: Output) -> None:
+def check_destination(path: Path, output: OutputOptions) -> None:
     """Refuse a path that the graphs cannot go to, before any is made."""
     if _is_one_file(path, output):
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Give --out a file's name.")
+            raise InputError(f"{path} is a folder. Give `out` a file's name.")
     elif output.count > MAX_TSPLIB_FILES:
         raise InputError(f"TSPLIB takes a file for each graph, up to {MAX_TSPLIB_FILES:,}. Use CSV for more.")
     elif path.is_file() or any(path.glob("*")):
-        raise InputError(f"{path} is not an empty folder, and TSPLIB takes a file for each graph. Change --out.")
+        raise InputError(f"{path} is not an empty folder, and TSPLIB takes a file for each graph. Change `out`.")
 
 
-def export(path: Path, blocks: Iterable[np.ndarray], ports: int, output: Output) -> None:
+def export(path: Path, blocks: Iterable[np.ndarray], ports: int, output: OutputOptions) -> None:
     """Write blocks of graphs (rows, edges) that are in the output's units. Files appear once all are written."""
     if output.format == "csv":
         write_graphs(path, blocks, ports)
@@ -48,5 +48,5 @@ def export(path: Path, blocks: Iterable[np.ndarray], ports: int, output: Output)
             file.replace(path / file.name)
 
 
-def _is_one_file(path: Path, output: Output) -> bool:
+def _is_one_file(path: Path, output: OutputOptions) -> bool:
     return output.format == "csv" or (output.count == 1 and path.suffix.lower() == ".tsp")

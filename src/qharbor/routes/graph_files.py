@@ -103,7 +103,15 @@ def tsplib_text(matrix: np.ndarray, name: str, comment: str) -> str:
 
 
 def to_networkx(graph: np.ndarray) -> "networkx.Graph":
-    """One row of edges as a complete graph on the nodes 0, 1, ..., with each distance as `weight`."""
+    """Give a graph as NetworkX's complete graph on the nodes 0, 1, ..., with each distance as `weight`.
+
+    Args:
+        graph: One row of edges: the upper triangle, row by row.
+
+    Example:
+        >>> to_networkx(np.array([3.0, 4.0, 5.0])).edges[1, 2]
+        {'weight': 5.0}
+    """
     import networkx
 
     pairs = port_pairs(port_count(graph))

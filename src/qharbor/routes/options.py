@@ -1,12 +1,16 @@
-"""Where real graphs come from, and how graphs are written: the options that commands and the QuGAN job share."""
+"""Where real graphs come from, and how graphs are written: the checked arguments of the library's calls."""
 
+import numbers
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from qharbor.runs.settings import InputPath, Options
+from qharbor.errors import InputError
+from qharbor.options import InputPath, Options
 
-MIN_PORTS, MAX_PORTS = 3, 12
+MIN_PORTS, DEFAULT_PORTS, MAX_PORTS = 3, 4, 12
+MIN_DISTANCE_NMI = 100.0
+TRAINING_GRAPHS, HELD_OUT_GRAPHS = 50_000, 20_000
 
 Passage = Literal[
     "babalmandab",
@@ -25,8 +29,20 @@ Passage = Literal[
 ]
 
 
+def check_ports(ports: int) -> int:
+    if not (isinstance(ports, numbers.Integral) and MIN_PORTS <= ports <= MAX_PORTS):
+        raise InputError(f"`ports={ports!r}`: a graph has {MIN_PORTS} to {MAX_PORTS} ports.")
+    return int(ports)
+
+
+def check_seed(seed: int) -> int:
+    if not (isinstance(seed, numbers.Integral) and seed >= 0):
+        raise InputError(f"`seed={seed!r}`: a seed is a whole number, 0 or more.")
+    return int(seed)
+
+
 class RouteOptions(Options):
-    ports: int = Field(4, ge=MIN_PORTS, le=MAX_PORTS, description="Ports in each graph.")
+    ports: int = Field(DEFAULT_PORTS, ge=MIN_PORTS, le=MAX_PORTS, description="Ports in each graph.")
     data: InputPath | None = Field(
         None,
         description="A CSV of ports (name, code, or latitude and longitude) or, for training, of graphs (d_0_1, ...). "
@@ -36,7 +52,9 @@ class RouteOptions(Options):
     closed: tuple[Passage, ...] = Field(
         (), description="Passages that no route may use, such as suez or panama. The Northwest Passage always is."
     )
-    min_distance: float = Field(100.0, ge=0, description="Least distance between a graph's ports, in nautical miles.")
+    min_distance: float = Field(
+        MIN_DISTANCE_NMI, ge=0, description="Least distance between a graph's ports, in nautical miles."
+    )
 
     @field_validator("countries", "closed", mode="before")
     @classmethod
@@ -49,7 +67,7 @@ class RouteOptions(Options):
         return [name.lower() for name in names] if info.field_name == "closed" else names
 
 
-class Output(Options):
+class OutputOptions(Options):
     count: int = Field(1_000, ge=1, le=10**9, description="How many graphs to write.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seed of every random choice.")
     units: Literal["normalised", "nmi"] = Field(

@@ -19,7 +19,7 @@ class PortPool:
 
     def __init__(self, ports: Sequence[Port], size: int, min_distance_nmi: float, closed: Collection[str] = ()) -> None:
         if len(ports) < size:
-            raise InputError(f"Graphs of {size} ports cannot be drawn from {len(ports)}. Add ports, or lower --ports.")
+            raise InputError(f"Graphs of {size} ports cannot be drawn from {len(ports)}. Add ports, or lower `ports`.")
         self.ports, self.size, self.closed = ports, size, closed
         self._nodes, self._rows = np.unique(network().snap(positions(ports)), return_inverse=True)
         distances = network().distances_nmi(self._nodes, closed)
@@ -64,11 +64,11 @@ class PortPool:
         if len(shortest) < 4 * enough:
             raise InputError(
                 f"Hardly any {self.size} of these {len(self.ports)} ports are on different points of the lanes, with "
-                "open routes between them. Add ports, open a passage, or lower --ports."
+                "open routes between them. Add ports, open a passage, or lower `ports`."
             )
         works = shortest[-min(len(shortest), 10 * enough)]
         unit = 10 ** max(0, int(math.log10(works)) - 1)
         raise InputError(
             f"Fewer than 1 in {1 / _RAREST:,.0f} draws of {self.size} of these {len(self.ports):,} ports has them all "
-            f"{self._minimum:g} nautical miles apart. Use --min-distance {int(works // unit * unit)} or less."
+            f"{self._minimum:g} nautical miles apart. Use `min_distance={int(works // unit * unit)}` or less."
         )

@@ -1,6 +1,5 @@
 """Which ports graphs are drawn from: searoute's list, some of its countries, or the rows of a user's file."""
 
-import difflib
 import re
 import unicodedata
 from collections import defaultdict
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import searoute
 
-from qharbor.errors import InputError
+from qharbor.errors import InputError, did_you_mean
 from qharbor.routes.network import great_circle_nmi, network
 from qharbor.tables import Row, Sheet, simplify
 
@@ -56,8 +55,10 @@ def in_countries(ports: Iterable[Port], countries: Collection[str]) -> list[Port
     known = {key for port in listed_ports() for key in _country_keys(port)}
     for country in countries:
         if _country_key(country) not in known:
-            hint = _did_you_mean(country, {port.country for port in listed_ports()})
-            raise InputError(f"searoute lists no port in {country!r}. {hint}Give a name or two letters, such as NL.")
+            hint = did_you_mean(country.title(), {port.country for port in listed_ports()})
+            raise InputError(
+                f"searoute lists no port in {country!r}. Give a name or two letters, such as NL. {hint}".strip()
+            )
     wanted = set(map(_country_key, countries))
     return [port for port in ports if wanted.intersection(_country_keys(port))]
 
@@ -135,8 +136,8 @@ def _looked_up(sheet: Sheet, row: Row, columns: dict[str, int]) -> Port:
     text = code or name
     matches = _by_name().get(_key(text), [])
     if not matches:
-        hint = _did_you_mean(text, {port.name for port in listed_ports()})
-        raise sheet.error(row, f"searoute lists no port {text!r}. {hint}A file of latitudes and longitudes takes any.")
+        hint = did_you_mean(text.title(), {port.name for port in listed_ports()})
+        raise sheet.error(row, f"searoute lists no port {text!r}. A file of positions takes any. {hint}".strip())
     fitting = [port for port in matches if not country or _country_key(country) in _country_keys(port)]
     if len({port.code for port in fitting}) != 1:
         choices = ", ".join(dict.fromkeys(f"{port.code} ({port.country})" for port in matches))
@@ -166,8 +167,3 @@ def _country_key(text: str) -> str:
 
 def _country_keys(port: Port) -> tuple[str, str]:
     return _country_key(port.country), port.code[:2].lower()
-
-
-def _did_you_mean(text: str, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(text.title(), sorted(choices), n=1)
-    return f"Did you mean {close[0]!r}? " if close else ""

@@ -1,6 +1,9 @@
-from .exporting import export as export
-from .prediction import Prediction as Prediction
-from .prediction import predict as predict
-from .prediction import write_predictions as write_predictions
-from .settings import SwAV as SwAV
+from .assignment import MaxCutAssignment as MaxCutAssignment
+from .assignment import SinkhornAssignment as SinkhornAssignment
+from .head import SwAVHead as SwAVHead
+from .inspection.onnx_export import export as export
+from .inspection.prediction import Prediction as Prediction
+from .inspection.prediction import predict as predict
+from .inspection.prediction import write_predictions as write_predictions
+from .loss import SwAVLoss as SwAVLoss
 from .synthetic import write_synthetic as write_synthetic

@@ -26,7 +26,7 @@ class FeatureCache:
         except (sqlite3.Error, OSError) as error:
             raise JobError(
                 f"The feature cache {FILE} cannot be used: {error}. "
-                "Delete it, set QHARBOR_CACHE to another folder, or give --cache-gb 0."
+                "Delete it, set QHARBOR_CACHE to another folder, or give `cache_gb=0`."
             ) from None
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:

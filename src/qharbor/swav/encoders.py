@@ -3,7 +3,6 @@
 Small defects show in a network's middle stages. Its last stage, which describes whole objects, is left out.
 """
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from qharbor.errors import InputError
-from qharbor.swav.settings import SMALL
+from qharbor.errors import InputError, did_you_mean
+from qharbor.swav.encoder_names import SMALL_ENCODER
 
 
 class Encoder(nn.Module):
@@ -74,7 +73,7 @@ class TimmEncoder(Encoder):
             with torch.device("meta"):
                 outline: Any = timm.create_model(name, features_only=True, **options)
         except RuntimeError as error:
-            raise InputError(f"timm gives no feature maps for {name} ({error}). Choose another --encoder.") from None
+            raise InputError(f"timm gives no feature maps for {name} ({error}). Choose another `encoder`.") from None
         if weights:
             state = _read_weights(weights, name)
             options |= {"pretrained": True, "pretrained_cfg_overlay": {"state_dict": state, "custom_load": False}}
@@ -93,7 +92,7 @@ class TimmEncoder(Encoder):
 
 
 def build_encoder(name: str, image_size: int, weights: Path | None = None) -> Encoder:
-    return SmallEncoder() if name == SMALL else TimmEncoder(name, image_size, weights)
+    return SmallEncoder() if name == SMALL_ENCODER else TimmEncoder(name, image_size, weights)
 
 
 def timm_config(name: str) -> Mapping[str, Any]:
@@ -102,8 +101,8 @@ def timm_config(name: str) -> Mapping[str, Any]:
     if timm.is_model(name) and ("." not in name or name in timm.list_pretrained()):
         config = timm.get_pretrained_cfg(name)
         return (config or timm.models.PretrainedCfg()).to_dict()
-    close = difflib.get_close_matches(name, timm.list_pretrained() if "." in name else timm.list_models(), n=1)
-    hint = f"Did you mean {close[0]}?" if close else "`timm.list_models()` names them."
+    known = timm.list_pretrained() if "." in name else timm.list_models()
+    hint = did_you_mean(name, known, "`timm.list_models()` names them.")
     raise InputError(f"timm has no model {name!r}. {hint}")
 
 
@@ -121,6 +120,6 @@ def _read_weights(path: Path, name: str) -> dict[str, Tensor]:
         if not key.endswith("num_batches_tracked") and (key not in state or state[key].shape != tensor.shape):
             raise InputError(
                 f"{path} does not hold the weights of {name}: it has no {key} of shape {tuple(tensor.shape)}. "
-                "Name its model with --encoder NAME --weights FILE."
+                "Name its model with `encoder`, and the file with `weights`."
             )
     return state

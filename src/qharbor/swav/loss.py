@@ -1,26 +1,54 @@
-"""SwAV's swapped prediction and its Sinkhorn assignment (Caron et al., arXiv 2006.09882)."""
+"""SwAV's swapped prediction (Caron et al., arXiv 2006.09882)."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from qharbor.errors import InputError
 
 TEMPERATURE = 0.1
-EPSILON, SINKHORN_ROUNDS = 0.05, 3
 
 
-def sinkhorn(scores: Tensor) -> Tensor:
-    """Soft targets (batch, prototypes) whose rows sum to 1, and which use the prototypes about equally."""
-    targets = torch.exp(scores.float() / EPSILON)
-    for _ in range(SINKHORN_ROUNDS):
-        targets = targets / targets.sum(0)
-        targets = targets / targets.sum(1, keepdim=True)
-    return targets
+def swapped_prediction_loss(scores: Tensor, targets: Tensor, temperature: float = TEMPERATURE) -> Tensor:
+    log_probabilities = torch.log_softmax(scores.float() / temperature, dim=-1)
+    # Row t, column v: the cross-entropy of view v's prediction of view t's targets.
+    cross_entropies = -torch.einsum("tbk,vbk->tv", targets, log_probabilities) / scores.shape[1]
+    swapped_pairs = cross_entropies.numel() - len(targets)
+    return (cross_entropies.sum() - cross_entropies.diagonal().sum()) / swapped_pairs
 
 
-def swav_loss(scores: Tensor, targets: Tensor) -> Tensor:
-    """How badly the other views predict each large view's targets.
+class SwAVLoss(nn.Module):
+    """How badly each view of an image predicts the cluster that another view of it was assigned to.
 
-    `scores` is (views, batch, prototypes) with the large views first; `targets` is (large views, batch, prototypes).
+    The loss is the mean of -sum_k q_t[k] log softmax(s_v / temperature)[k] over the images, the views t that have
+    targets q_t, and the other views v, whose scores are s_v.
+
+    Args:
+        temperature: The softmax's temperature.
+
+    Example:
+        >>> scores = torch.rand(6, 32, 2, requires_grad=True)  # (views, batch, prototypes)
+        >>> targets = SinkhornAssignment()(scores[:2])
+        >>> SwAVLoss()(scores, targets).backward()
     """
-    log_odds = torch.log_softmax(scores.float() / TEMPERATURE, dim=-1)
-    pairs = -torch.einsum("tbk,vbk->tv", targets, log_odds) / scores.shape[1]
-    return (pairs.sum() - pairs.diagonal().sum()) / (pairs.numel() - len(targets))
+
+    def __init__(self, temperature: float = TEMPERATURE) -> None:
+        super().__init__()
+        if not temperature > 0:
+            raise InputError(f"`temperature={temperature!r}`: it must be above 0.")
+        self.temperature = temperature
+
+    def forward(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """Give the loss.
+
+        Args:
+            scores: Each view's cosines with the prototypes, of shape (views, batch, prototypes).
+            targets: The assignments of the first views, of shape (assigned views, batch, prototypes).
+        """
+        if scores.ndim != 3 or len(scores) < 2:
+            raise InputError(f"`scores` must be (2 or more views, batch, prototypes), not {tuple(scores.shape)}.")
+        if targets.shape[1:] != scores.shape[1:] or not 1 <= len(targets) <= len(scores):
+            raise InputError(
+                f"`targets` must be for the first views of `scores`, which is {tuple(scores.shape)}; "
+                f"it is {tuple(targets.shape)}."
+            )
+        return swapped_prediction_loss(scores, targets.float(), self.temperature)

@@ -19,7 +19,7 @@ def fetch_weights(encoder: str) -> Path:
 
     from qharbor.swav.encoders import timm_config
 
-    remedy = "Give a safetensors file with --weights, or train with --tune scratch."
+    remedy = "Give a safetensors file as `weights`, or train with `tune='scratch'`."
     repository = timm_config(encoder).get("hf_hub_id")
     if not repository:
         raise InputError(f"timm has no pretrained weights for {encoder}. {remedy}")
@@ -36,4 +36,6 @@ def architecture_of(weights: Path) -> str | None:
     try:
         return read_json(config)["architecture"] if config.exists() else None
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{config} names no timm architecture. Use --encoder NAME --weights {weights}.") from None
+        raise InputError(
+            f"{config} names no timm architecture. Name it with `encoder`, and give the file as `weights`."
+        ) from None

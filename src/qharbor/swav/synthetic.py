@@ -27,7 +27,19 @@ def synthetic_image(rng: np.random.Generator, *, cracked: bool, size: int = 64) 
 
 
 def write_synthetic(folder: Path | str, *, sound: int = 200, cracked: int = 200, size: int = 64, seed: int = 0) -> Path:
-    """Write `folder/sound` and `folder/cracked`, and give the folder."""
+    """Write synthetic walls into `folder/sound` and `folder/cracked`, and give the folder.
+
+    Args:
+        folder: Where they go.
+        sound: How many have no crack.
+        cracked: How many have one.
+        size: Their side in pixels.
+        seed: The seed of every random choice.
+
+    Example:
+        >>> len(list(write_synthetic("walls", sound=3, cracked=1).glob("*/*.png")))
+        4
+    """
     rng = np.random.default_rng(seed)
     for name, count in (("sound", sound), ("cracked", cracked)):
         for number in range(count):

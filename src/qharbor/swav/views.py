@@ -1,33 +1,43 @@
-"""Tiles of a frame, and SwAV's multi-crop views of a tile. Levels are 0-255 throughout."""
+"""Tiles of an image, and SwAV's multi-crop views of a tile. Levels are 0-255 throughout."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qharbor.swav.pixels import grid
+from qharbor.swav.data.tiling import tile_grid
+
+
+class CropKind(NamedTuple):
+    side: float
+    """In pixels, as a share of the tile's. It keeps a crack about as many pixels wide as in the whole tile."""
+    least_area: float
+    """Of the tile, that it shows."""
+    most_area: float
+
 
 LARGE_VIEWS = 2
-# Each kind of view: its side as a share of the image size, and the least and most of the tile's area that it shows.
-# The sides keep a crack about as many pixels wide as in the whole tile.
-LARGE, SMALL = (0.8, 0.5, 1.0), (0.4, 0.1, 0.3)
+LARGE, SMALL = CropKind(0.8, 0.5, 1.0), CropKind(0.4, 0.1, 0.3)
 JITTER, TINT, GREY_SHARE = 0.4, 0.1, 0.2
+# A view's uniform random numbers. 0: area; 1: aspect; 2-3: centre; 4-5: mirrors; 6: transpose; 7-9: brightness,
+# contrast and saturation; 10: grey; 11-13: tint.
 DRAWS = 14
 
 
-def cut_tiles(frame: Tensor, size: int, tile: int, tile_above: int) -> Tensor:
-    """A uint8 frame (height, width, 3) as float tiles (tiles, 3, size, size), row by row."""
-    rows, columns = grid(frame.shape[0], frame.shape[1], tile, tile_above)
-    whole = frame[None].permute(0, 3, 1, 2).float()
+def cut_tiles(image: Tensor, size: int, tile: int, tile_above: int) -> Tensor:
+    """A uint8 image (height, width, 3) as float tiles (tiles, 3, size, size), row by row."""
+    rows, columns = tile_grid(image.shape[0], image.shape[1], tile, tile_above)
+    whole = image[None].permute(0, 3, 1, 2).float()
     whole = functional.interpolate(whole, (rows * size, columns * size), mode="bilinear", antialias=True)
     tiles = whole.permute(0, 2, 3, 1).reshape(rows, size, columns, size, 3).transpose(1, 2)
     return tiles.reshape(-1, size, size, 3).permute(0, 3, 1, 2)
 
 
 @dataclass(frozen=True)
-class Crops:
+class MultiCrop:
     """Two large views and `small` small ones."""
 
     small: int
@@ -44,13 +54,14 @@ class Crops:
 
     def make(self, tiles: Tensor, draws: Tensor) -> list[Tensor]:
         """The large views and then any small ones, each of shape (tiles * views of that kind, 3, side, side)."""
-        kinds = zip((LARGE, SMALL), draws.to(tiles.device).split([LARGE_VIEWS, self.small], dim=1), strict=True)
         size = tiles.shape[-1]
-        return [
-            _recolour(_crop(tiles, own, size if self.same_size else round(share * size), least, most), own)
-            for (share, least, most), own in kinds
-            if own.numel()
-        ]
+        draws_by_kind = draws.to(tiles.device).split([LARGE_VIEWS, self.small], dim=1)
+        views = []
+        for kind, own_draws in zip((LARGE, SMALL), draws_by_kind, strict=True):
+            if own_draws.numel():
+                side = size if self.same_size else round(kind.side * size)
+                views.append(_recolour(_crop(tiles, own_draws, side, kind.least_area, kind.most_area), own_draws))
+        return views
 
 
 def _crop(tiles: Tensor, draws: Tensor, side: int, least: float, most: float) -> Tensor:

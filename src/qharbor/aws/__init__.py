@@ -1,0 +1,1 @@
+"""AWS's clients, its errors, and S3."""

@@ -1,0 +1,1 @@
+"""Parameterised circuits as gate tables, and the batched state-vector engine that runs them."""

@@ -1,0 +1,1 @@
+"""QAOA for MaxCut, with kernels of its own."""

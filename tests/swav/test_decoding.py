@@ -1,0 +1,96 @@
+import contextlib
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from swav_helpers import encoded
+
+from qharbor.swav.data.decoding import decode, read_size, white_level
+from qharbor.swav.data.sources import ImageSource, Unreadable
+from qharbor.swav.data.tiling import tile_grid
+
+RGB = np.random.default_rng(0).integers(0, 256, (6, 9, 3), dtype=np.uint8)
+GREY = RGB[..., 0]
+
+
+@pytest.mark.parametrize("form", ["PNG", "TIFF", "PPM"])
+def test_16_bit_grey_is_scaled_not_clipped_to_white(form):
+    assert (decode(encoded(Image.fromarray(GREY.astype(np.uint16) * 257), form)) == GREY[..., None]).all()
+
+
+def test_12_bits_in_16_bit_files_are_not_black_and_all_have_one_scale():
+    bright, dark = (encoded(Image.fromarray((GREY * (top / 255)).round().astype(np.uint16))) for top in (4095, 819))
+    white = white_level([dark, bright, b"no image"])
+    assert (decode(bright, white) == GREY[..., None]).all()
+    assert (decode(dark, white).max(), decode(bright).max()) == (round(int(GREY.max()) / 5), 15)
+    assert decode(bright, 1023).max() == 15
+
+
+@pytest.mark.parametrize("scale", [1, 255])
+def test_floating_point_grey(scale):
+    assert (decode(encoded(Image.fromarray(GREY.astype(np.float32) / scale), "TIFF")) == GREY[..., None]).all()
+
+
+@pytest.mark.parametrize("form", ["PNG", "TIFF"])
+@pytest.mark.parametrize(("orientation", "stored"), [(2, RGB[:, ::-1]), (3, RGB[::-1, ::-1]), (6, np.rot90(RGB))])
+def test_exif_rotation_is_applied(orientation, stored, form):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    assert (decode(encoded(Image.fromarray(stored), form, exif=exif)) == RGB).all()
+
+
+def test_what_is_transparent_is_white_whatever_colour_it_hides():
+    alpha = np.where(np.arange(9) < 4, 0, 255).astype(np.uint8) * np.ones((6, 1), np.uint8)
+    pixels = decode(encoded(Image.fromarray(np.dstack([RGB, alpha]))))
+    assert (pixels[:, :4] == 255).all()
+    assert (pixels[:, 4:] == RGB[:, 4:]).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("side", [10_000, 60_000])
+def test_a_huge_image_is_refused_from_its_header(side):
+    data = bytearray(encoded(Image.fromarray(RGB)))
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    with pytest.raises(Unreadable, match="80 megapixels"):
+        read_size(bytes(data))
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(st.sampled_from(["PNG", "JPEG", "TIFF", "GIF", "WEBP"]), st.integers(0, 400), st.integers(0, 255), st.booleans())
+def test_a_damaged_file_is_an_image_or_unreadable(form, place, value, cut):
+    data = bytearray(encoded(Image.fromarray(RGB), form))
+    data[place % len(data)] = value
+    with contextlib.suppress(Unreadable):
+        pixels = decode(bytes(data[:place] if cut else data))
+        assert pixels.dtype == np.uint8
+        assert pixels.shape[2] == 3
+
+
+@pytest.mark.parametrize(
+    ("size", "tiles"), [((227, 227), (1, 1)), ((480, 640), (1, 1)), ((1816, 1816), (8, 8)), ((50, 2000), (1, 9))]
+)
+def test_only_large_frames_are_tiled(size, tiles):
+    assert tile_grid(*size, tile=224, tile_above=640) == tiles
+
+
+def test_every_public_form_reads_as_the_same_picture(shared_data):
+    source = ImageSource(shared_data / "image-forms")
+    found = {name.rpartition("/")[2]: decode(source.read(name)) for name in source.names}
+    assert len(found) > 180
+
+    def differ(one, other):
+        return np.abs(found[one].astype(float) - found[other]).mean()
+
+    assert max(differ("Landscape_1.jpg", f"Landscape_{number}.jpg") for number in range(2, 9)) < 5
+    assert max(differ("hopper.bmp", name) for name in ("hopper.Lab.tif", "hopper.gif", "hopper.webp")) < 6
+    assert differ("hopper_gray.jpg", "hopper_16bit.pgm") < 4
+    assert differ("pil_sample_rgb.jpg", "pil_sample_cmyk.jpg") < 5
+    assert differ("16bit.cropped.tif", "16bit.MM.cropped.tif") == 0
+    [dim] = (source.read(name) for name in source.names if name.endswith("/16bit.cropped.tif"))
+    assert 10 < decode(dim, white_level([dim])).mean() < 245
+    assert all(differ(name, name.replace("basi", "basn")) == 0 for name in found if name.startswith("basi"))

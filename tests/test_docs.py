@@ -2,17 +2,17 @@
 
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import pytest
-from helpers import command, write_graph
+from helpers import write_graph
+from pages import ROOT, blocks_of, run_commands
 
 import qharbor
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)\n(?:# (\S+\.\w+)\n)?(.*?)^```", re.MULTILINE | re.DOTALL)
+# These have tests of their own, which check what they give.
+WITH_COMMANDS = [page for page in PAGES if "```sh" in page.read_text() and page.stem not in ("extending", "library")]
 QUGAN = "--epochs 1 --epoch-steps 2 --graphs 50 --eval-graphs 20 --no-figures"
 SMALL = {
     "run qugan": QUGAN,
@@ -31,21 +31,18 @@ def lay_out_files():
             image.rename(image.with_stem(str(int(image.stem[-5:]))))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.stem)
 def test_a_pages_commands_and_programs_run(cloud, capsys, page):
     cloud.deploy()
     cloud.create_roles()
     lay_out_files()
-    for language, file, text in BLOCK.findall(page.read_text()):
+    for language, file, text in blocks_of(page):
         if file:
             Path(file).write_text(text)
         elif language == "python":
             exec(text, {})
         elif language == "sh":
-            for line in re.findall(r"^qharbor (.*)", text, re.MULTILINE):
-                words = shlex.split(line, comments=True)
-                status, out, err = command(capsys, *words, *SMALL.get(" ".join(words[:2]), "").split())
-                assert status == 0, f"{line}\n{out}\n{err}"
+            run_commands(text, capsys, SMALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -64,7 +61,7 @@ def test_the_settings_page_is_current():
 
 
 def test_the_stacks_example_settings_are_valid(tmp_path):
-    [text] = [text for _, file, text in BLOCK.findall((ROOT / "docs" / "infrastructure.md").read_text()) if file]
+    [text] = [text for _, file, text in blocks_of("docs/infrastructure.md") if file]
     (tmp_path / "stack.toml").write_text(text)
     read_settings = runpy.run_path(str(ROOT / "infra" / "units" / "settings.py"))["read_settings"]
     assert read_settings(tmp_path / "stack.toml").qpu_limits("eu-north-1")

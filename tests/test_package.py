@@ -1,14 +1,19 @@
 """What is installed, and what gets imported."""
 
+import ast
+import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
+import grimp
+import networkx as nx
 import pytest
 from packaging.requirements import Requirement
 
-from qharbor.runtime.registry import job_names
+from qharbor.launch.cloud.bundle import entry_script
+from qharbor.runtime.registry import installed_jobs, job_names
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -20,6 +25,32 @@ def test_every_package_is_listed_for_the_wheel():
     found = {".".join(path.parent.relative_to(source).parts) for path in source.rglob("__init__.py")}
     assert found | {"qharbor.jobs"} == set(PROJECT["tool"]["setuptools"]["packages"])
     assert {path.stem for path in (ROOT / "jobs").glob("[a-z]*.py")} == set(job_names())
+
+
+def test_each_entry_script_is_the_one_that_the_bundle_gets():
+    for job in installed_jobs():
+        assert (ROOT / "jobs" / f"{job.name}.py").read_text() == entry_script(job)
+
+
+def test_no_module_imports_itself_by_any_path():
+    imports = grimp.build_graph("qharbor", cache_dir=None)
+    graph = nx.DiGraph({module: imports.find_modules_directly_imported_by(module) for module in imports.modules})
+    assert not list(nx.simple_cycles(graph, length_bound=12))
+
+
+def test_a_librarys_lazy_exports_are_its_own():
+    """import-linter does not read the stubs that list them."""
+    for stub in (ROOT / "src" / "qharbor").glob("*/__init__.pyi"):
+        assert all(re.match(r"from \.\w", line) for line in stub.read_text().splitlines())
+
+
+def test_no_generic_layer_names_a_job():
+    generic = [path for layer in ("runtime", "launch", "aws") for path in (ROOT / "src/qharbor" / layer).rglob("*.py")]
+    for path in generic:
+        tree = ast.parse(path.read_text())
+        docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
+        assert not re.search("|".join([*job_names(), "qaoa", "_cut"]), str(texts), re.IGNORECASE), path
 
 
 def requirements(lines):

@@ -50,6 +50,8 @@ def did_you_mean(given: str, choices: Iterable[str], otherwise: str = "") -> str
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
     """An error, and then each one that led to it."""
-    while error is not None:
+    seen = set()  # `raise error from error` makes a loop.
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
         yield error
         error = error.__cause__ or error.__context__

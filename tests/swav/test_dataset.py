@@ -1,10 +1,16 @@
+import os
 import shutil
+import time
 import zipfile
 
 import pytest
-from swav_helpers import quick, write_images
+from PIL import Image
+from swav_helpers import quick, train, write_images
 
+import qharbor
 from qharbor.errors import InputError
+from qharbor.files import fingerprint
+from qharbor.swav.data import index
 from qharbor.swav.data.sources import ImageSource
 from qharbor.workloads.swav.data import dataset_for
 
@@ -112,8 +118,8 @@ def test_what_is_no_data_set_is_refused(tmp_path):
 
 def test_thinning_keeps_every_sound_image_and_the_test_set(images, fresh):
     dataset = dataset_for(quick(images, test=fresh, thin_defects=0.2))
-    train = [image.label for image in dataset.images if not image.held_out]
-    assert (train.count("sound"), train.count("cracked"), len(dataset.images)) == (40, 10, 90)
+    training = [image.label for image in dataset.images if not image.held_out]
+    assert (training.count("sound"), training.count("cracked"), len(dataset.images)) == (40, 10, 90)
 
 
 def test_beside_train_and_test_only_an_unlabelled_folder_is_used(tmp_path):
@@ -146,5 +152,46 @@ def test_a_class_that_defect_leaves_out_is_not_guessed(tmp_path):
 
 
 def test_a_share_above_the_datas_own_thins_the_sound_images(images, fresh):
-    train = [p.label for p in dataset_for(quick(images, test=fresh, thin_defects=0.8)).images if not p.held_out]
-    assert (train.count("sound"), train.count("cracked")) == (10, 40)
+    training = [p.label for p in dataset_for(quick(images, test=fresh, thin_defects=0.8)).images if not p.held_out]
+    assert (training.count("sound"), training.count("cracked")) == (10, 40)
+
+
+@pytest.fixture
+def hashed(monkeypatch):
+    """The images that are hashed."""
+    calls = []
+    monkeypatch.setattr(index, "fingerprint", lambda data: calls.append(data) or fingerprint(data))
+    monkeypatch.setattr(index, "_FINE_TICK_NS", 0)
+    return lambda: sum(isinstance(data, bytes) for data in calls)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_an_estimate_and_its_job_hash_each_image_once(tmp_path, hashed, zipped):
+    data = write_images(tmp_path / "data", named("good", "cracked"))
+    count = len(list(data.glob("*/*")))
+    settings = quick(shutil.make_archive(data, "zip", data) if zipped else data, epochs=0)
+    qharbor.estimate(settings)
+    train(settings, tmp_path / "run")
+    assert hashed() == count
+
+
+def test_an_image_that_changes_is_hashed_again_even_with_its_length_and_date_kept(tmp_path, hashed):
+    data = write_images(tmp_path, named("good", "cracked"))
+    Image.new("RGB", (32, 32), "red").save(file := data / "good/plain.bmp")
+    before, status = dataset_for(quick(data)), file.stat()
+    time.sleep(0.02)  # One tick of the file system's clock.
+    Image.new("RGB", (32, 32), "blue").save(file)
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert dataset_for(quick(data)).fingerprint() != before.fingerprint()
+    assert hashed() == len(before.images) + 1
+
+
+@pytest.mark.parametrize("damage", ["{", "[1]", '{"good/0.png": [1]}'])
+def test_a_damaged_index_is_rebuilt(tmp_path, monkeypatch, hashed, damage):
+    monkeypatch.setenv("QHARBOR_CACHE", str(tmp_path / "cache"))
+    settings = quick(write_images(tmp_path / "data", named("good", "cracked")))
+    before = dataset_for(settings)
+    [file] = (tmp_path / "cache").rglob("*.json")
+    file.write_text(damage)
+    assert dataset_for(settings).fingerprint() == dataset_for(settings).fingerprint() == before.fingerprint()
+    assert hashed() == 2 * len(before.images)

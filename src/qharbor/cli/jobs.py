@@ -9,9 +9,10 @@ from cyclopts import App, Parameter
 import qharbor
 from qharbor.cli.flags import with_flags
 from qharbor.cli.output import Json, asker, print_fields, print_json
-from qharbor.errors import Stopped
+from qharbor.errors import InputError, Stopped
 from qharbor.launch.config import read_config
 from qharbor.launch.options import LaunchOptions, split_options
+from qharbor.notices import notify
 from qharbor.runtime.job import Job
 from qharbor.runtime.registry import find_job, installed_jobs
 
@@ -25,9 +26,15 @@ Parallel = Annotated[int | None, Parameter(help="Runs at a time. Default: one fo
 def add_job_commands(group: App, verb: str, chosen: str | None) -> None:
     """Add `verb` for the chosen job, so that a command imports one job's settings; or else for every job."""
     make_command = {"run": _run, "estimate": _estimate, "sweep": _sweep, "study": _study}[verb]
-    for job in [find_job(chosen)] if chosen else installed_jobs():
-        if verb != "study" or job.study or chosen:
+    if chosen:
+        job = find_job(chosen)
+        group.command(make_command(job), name=job.name, help=job.summary)
+        return
+    for job in (job for job in installed_jobs() if job.study or verb != "study"):
+        try:
             group.command(make_command(job), name=job.name, help=job.summary)
+        except InputError as error:
+            notify(f"{job.name}: {error}")
 
 
 def _settings_and_options(

@@ -15,6 +15,14 @@ from qharbor.errors import InputError
 from qharbor.runtime import registry
 
 PAGE = "docs/extending.md"
+ODD_START = """
+from qharbor import Job, JobSettings, MaxCut
+from qharbor.devices import Work
+class Plain(JobSettings):
+    pass
+def job(settings, **result):
+    return Job(name="odd", summary="", settings=settings, estimate=lambda _: Work(), run=lambda *_: result)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -94,29 +102,58 @@ def test_its_run_opens_where_it_is_not_installed(ghz, monkeypatch, site, capsys)
     assert "There is no job 'ghz'" in command(capsys, "run", "ghz")[2]
 
 
+@pytest.fixture
+def offer(tmp_path, monkeypatch):
+    """Installs a job `odd`, in a module of the same name."""
+
+    def install_odd(declaration):
+        site = tmp_path / "site"
+        (site / "odd-1.dist-info").mkdir(parents=True)
+        (site / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
+        (site / "odd-1.dist-info/entry_points.txt").write_text("[qharbor.jobs]\nodd = odd:JOB\n")
+        (site / "odd.py").write_text(ODD_START + declaration)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setenv("PYTHONPATH", os.pathsep.join([os.environ["PYTHONPATH"], str(site)]))
+
+    monkeypatch.chdir(tmp_path)
+    yield install_odd
+    importlib.sys.modules.pop("odd", None)
+    registry.job_entry_point.cache_clear()
+
+
 @pytest.mark.parametrize(
     ("declaration", "message"),
     [
-        ("import missing_module", "cannot be loaded from odd_job:JOB. ModuleNotFoundError"),
+        ("import missing_module", "cannot be loaded from odd:JOB. ModuleNotFoundError"),
         ("JOB = 1", "must be a qharbor.Job"),
         ("class Odd(JobSettings):\n    region: str = ''\nJOB = job(Odd)", "'region'"),
         ("class Odd(JobSettings):\n    out: str = ''\nJOB = job(Odd)", "'out'"),
     ],
 )
-def test_a_faulty_job_is_named_and_hides_no_other(tmp_path, monkeypatch, capsys, declaration, message):
-    (tmp_path / "odd-1.dist-info").mkdir()
-    (tmp_path / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
-    (tmp_path / "odd-1.dist-info/entry_points.txt").write_text("[qharbor.jobs]\nodd = odd_job:JOB\n")
-    start = "from qharbor import Job, JobSettings\n"
-    start += "job = lambda settings: Job(name='odd', summary='', settings=settings, estimate=print, run=print)\n"
-    (tmp_path / "odd_job.py").write_text(start + declaration)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(importlib.sys.modules, "odd_job", raising=False)
+def test_a_faulty_job_is_named_and_hides_no_other(offer, capsys, declaration, message):
+    offer(declaration)
     status, _, err = command(capsys, "run", "odd")
     assert (status, message in err) == (2, True)
     status, out, err = command(capsys, "run", "--help")
     assert (status, "maxcut" in out, message in err) == (0, True, True)
-    registry.job_entry_point.cache_clear()
+
+
+def test_a_job_that_borrows_its_settings_does_not_run_the_lender(offer, capsys):
+    offer("JOB = job(MaxCut)")
+    status, _, err = command(capsys, "run", "odd")
+    assert (status, "odd and maxcut share the settings MaxCut" in err) == (2, True)
+
+
+def test_a_job_cannot_overwrite_what_it_cost(offer, capsys):
+    offer("JOB = job(Plain, cost=-7.5)")
+    status, _, err = command(capsys, "run", "odd")
+    assert (status, "returns 'cost'" in err) == (1, True)
+
+
+def test_a_job_with_its_packages_name_runs_as_a_script_on_sagemaker(offer, cloud, capsys):
+    cloud.deploy()
+    offer("JOB = job(Plain, energy=-7.5)")
+    assert json_command(capsys, "run", "odd", "--on", "sagemaker", "--max-cost", 1)["energy"] == -7.5
 
 
 def test_settings_that_no_job_declares_say_how_to_declare_them():

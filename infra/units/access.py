@@ -45,7 +45,7 @@ class Access(Construct):
             self,
             "Launcher",
             managed_policy_name=launcher_name(self.region),
-            description="LaunchOptions, watch and fetch qharbor jobs.",
+            description="Launch, watch and fetch qharbor jobs.",
         )
         self._allow_people(self.launcher)
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,9 @@ from helpers import json_command, until, write_graph
 
 import qharbor
 from qharbor.errors import InputError
+from qharbor.launch.options import LaunchOptions
 from qharbor.runtime.folder import RunFolder
-from qharbor.runtime.manifest import LocalProcess, Manifest
+from qharbor.runtime.manifest import LocalProcess, Manifest, Request
 from qharbor.runtime.registry import is_follower
 
 TORCHRUN = {"RANK": "1", "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "1"}
@@ -49,6 +51,44 @@ def test_a_job_that_is_not_distributed_keeps_its_output_whatever_its_rank(quick,
         monkeypatch.setenv(name, value)
     result = json_command(capsys, "run", "maxcut", "--data", quick.data, "--rounds", 1, "--no-figures", "--out", "run")
     assert (result["run_dir"], Path("run/cut.csv").exists()) == (str(Path("run").absolute()), True)
+
+
+def test_a_follower_resumes_its_copy_while_its_leaders_job_is_starting(quick, monkeypatch):
+    run = qharbor.run(quick, time_limit=1e-6).wait()
+    run.folder.save(run.folder.manifest.after_local_start(LocalProcess.with_pid(os.getpid())))
+    monkeypatch.setattr("qharbor.launch.api.is_follower", lambda _: True)
+    copy = qharbor.resume(run)
+    assert (copy.result()["status"], copy.path != run.path) == ("completed", True)
+
+
+def test_a_run_that_the_cap_refuses_stays_refused(cloud):
+    cloud.deploy("eu-north-1")
+    request = Request({"device": "garnet"}, LaunchOptions(max_cost=50).model_dump())
+    Path("killed/inputs").mkdir(parents=True)
+    RunFolder.create(Path("killed"), Manifest("qugan", requested=request))
+    for _ in range(2):
+        with pytest.raises(InputError, match="above the cap"):
+            qharbor.resume("killed")
+
+
+def test_data_that_was_refused_is_not_recorded_as_the_runs(quick):
+    run = qharbor.run(quick, time_limit=1e-6).wait()
+    own, text = run.folder.manifest.data, quick.data.read_text()
+    (run.path / "results.json").unlink()  # As a kill leaves it.
+    run.folder.save(replace(run.folder.manifest, data=None))
+    write_graph(quick.data, 21)
+    with pytest.raises(InputError, match="data has changed"):
+        qharbor.resume(run).wait()
+    quick.data.write_text(text)
+    assert qharbor.resume(run).wait().folder.manifest.data == own
+
+
+def test_a_sweep_keeps_the_defaults_of_a_subclass(quick):
+    class Short(qharbor.MaxCut):
+        rounds: int | None = 2
+
+    [run] = qharbor.sweep(Short(data=quick.data, controls=False, figures=False), out="sweep").runs.values()
+    assert run.result()["rounds"] == 2
 
 
 @pytest.mark.parametrize("missing", [None, *TORCHRUN])
@@ -100,7 +140,7 @@ qharbor.files.fingerprint = interrupted
     assert run.status() == "unfinished"
 
 
-def test_ctrl_c_inside_a_real_kernel_is_an_interrupt(capsys, monkeypatch):
+def test_ctrl_c_inside_a_real_kernel_is_an_interrupt():
     """The kernel raises the signal itself, and Numba then runs Python code to build the tuple that it returns."""
     script = """
 import ctypes, sys, numba, numpy as np, qharbor.cli.devices
@@ -110,7 +150,7 @@ send.argtypes, send.restype = [ctypes.c_int], ctypes.c_int
 @numba.njit
 def kernel():
     send(2)
-    return np.zeros(2), np.ones(2)
+    return np.zeros(2), 1.0
 qharbor.cli.devices.print_rows = lambda *_, **__: kernel()
 sys.exit(execute(["devices", "--offline"]))
 """

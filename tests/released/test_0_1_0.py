@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import command, json_command
+from write_0_1_0 import use
 
 import qharbor
 from qharbor.runtime.manifest import Manifest
@@ -24,19 +25,6 @@ def released(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def use(path):
-    """What a run gives its user."""
-    run = qharbor.open_run(path)
-    found = {"result": run.result(), "metrics": run.metrics()}
-    if run.folder.job == "qugan":
-        found["graphs"] = qharbor.qugan.generate(path, 5, seed=3, units="nmi", raw=True).tolist()
-    if run.folder.job == "swav":
-        found["predictions"] = [row[:6] for row in qharbor.swav.predict(path, "today")]
-    if run.folder.job == "maxcut":
-        found["cut"] = Path(path, "cut.csv").read_text()
-    return found
-
-
 def leaves(value, path=""):
     """Every value by its path, without those that differ from one run to the next."""
     if not isinstance(value, dict | list | tuple):
@@ -46,13 +34,21 @@ def leaves(value, path=""):
     return {name: leaf for key, item in steady for name, leaf in leaves(item, f"{path}/{key}").items()}
 
 
+def assert_alike(found, expected, *, relative, absolute):
+    near = {
+        key: pytest.approx(value, relative, absolute) if isinstance(value, float) else value
+        for key, value in leaves(expected).items()
+    }
+    assert leaves(found) == near
+
+
 @pytest.mark.parametrize("name", sorted(EXPECTED["runs"]))
 def test_a_run_opens_whole_and_gives_the_same_values(capsys, name):
     path = Path("runs", name)
     stored = json.loads((path / "run.json").read_text())
     kept = leaves(Manifest.from_json(stored).to_json())
     assert {key: value for key, value in leaves(stored).items() if value is not None}.items() <= kept.items()
-    assert leaves(use(path)) == pytest.approx(leaves(EXPECTED["runs"][name]), rel=1e-4, abs=1e-5)
+    assert_alike(use(path), EXPECTED["runs"][name], relative=1e-4, absolute=1e-5)
     assert command(capsys, "report", path)[0] == 0
 
 
@@ -61,7 +57,7 @@ def test_a_stopped_run_resumes_to_the_same_values(job):
     run = qharbor.resume(f"runs/{job}-stopped").wait(quiet=True)
     assert "Resuming after step 1." in run.logs()
     # Another processor rounds differently, and training carries that on.
-    assert leaves(use(run.path)) == pytest.approx(leaves(EXPECTED["runs"][run.path.name]["resumed"]), 1e-2, 1e-3)
+    assert_alike(use(run.path), EXPECTED["runs"][run.path.name]["resumed"], relative=1e-2, absolute=1e-3)
 
 
 def test_a_stopped_model_says_so_when_it_is_used(capsys):

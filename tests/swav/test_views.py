@@ -69,7 +69,7 @@ def test_wrong_weights_and_names_are_refused(tmp_path, timm_weights):
         ("test_resnet", tmp_path / "other.safetensors", "does not hold the weights"),
         ("resnet18", timm_weights, "does not hold the weights"),
         ("test_resnet", tmp_path / "text.safetensors", "not a safetensors"),
-        ("resnet18.a1_in1", None, "Did you mean resnet18.a1_in1k"),
+        ("resnet18.a1_in1", None, "Did you mean 'resnet18.a1_in1k'"),
     ]:
         with pytest.raises(InputError, match=message):
             build_encoder(name, 32, file)

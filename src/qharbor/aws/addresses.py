@@ -10,6 +10,10 @@ def is_s3_uri(location: str) -> bool:
     return location.startswith(SCHEME)
 
 
+def join_uri(bucket: str, key: str) -> str:
+    return f"{SCHEME}{bucket}/{key}"
+
+
 def split_uri(uri: str) -> tuple[str, str]:
     """The bucket and the key."""
     bucket, _, key = uri.removeprefix(SCHEME).partition("/")

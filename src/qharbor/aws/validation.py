@@ -19,7 +19,8 @@ def validate(service: str, operation: str, request: dict[str, Any]) -> None:
 
 
 def _problems(value: Any, shape: Any, path: str) -> Iterator[str]:
-    rules, is_number = shape.metadata, isinstance(value, int | float)
+    rules = shape.metadata
+    is_number = isinstance(value, int | float)
     if "max" in rules and (value if is_number else len(value)) > rules["max"]:
         yield f"{path} is {value if is_number else f'{len(value)} long'}, and the most is {rules['max']}"
     if "enum" in rules and value not in rules["enum"]:

@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from qharbor.cli.flags import with_flags
 from qharbor.cli.output import Json, print_fields, print_rows
 from qharbor.cli.runs import finish
+from qharbor.cli.wording import as_flags
 from qharbor.devices.catalogue import find_device
 from qharbor.errors import InputError
 from qharbor.launch.api import open_run
@@ -89,5 +90,6 @@ def doctor(*, device: str = "fast", json: Json = False, **given: Any) -> int:
     from qharbor.launch.doctor import examine
 
     findings = list(examine(LaunchOptions(**{"on": "braket", **given}), find_device(device)))
-    print_rows([finding._asdict() for finding in findings], as_json=json)
+    flags = {"device", *LaunchOptions.model_fields}
+    print_rows([each._asdict() | {"detail": as_flags(each.detail, flags)} for each in findings], as_json=json)
     return int(any(finding.verdict == "FAILED" for finding in findings))

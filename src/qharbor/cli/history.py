@@ -5,6 +5,7 @@ from pathlib import Path
 from cyclopts import App
 
 import qharbor
+from qharbor.aws.addresses import join_uri
 from qharbor.cli.output import Json, print_json, print_rows
 from qharbor.errors import InputError
 from qharbor.workloads.bench.settings import HISTORY
@@ -32,7 +33,7 @@ def history(
     if cloud:
         from qharbor.launch.cloud.account import stack_bucket
 
-        location = f"s3://{stack_bucket(region)}/{HISTORY}"
+        location = join_uri(stack_bucket(region), HISTORY)
     records = qharbor.bench.read_history(location)
     if not records:
         raise InputError(f"{location} holds no records. `qharbor run bench` adds one.")

@@ -14,7 +14,7 @@ from qharbor.launch.config import read_config
 from qharbor.launch.options import LaunchOptions, split_options
 from qharbor.notices import notify
 from qharbor.runtime.job import Job
-from qharbor.runtime.registry import find_job, installed_jobs
+from qharbor.runtime.registry import find_job, installed_jobs, require_own_settings
 
 if TYPE_CHECKING:
     from qharbor.launch.sweeps import Sweep
@@ -28,6 +28,7 @@ def add_job_commands(group: App, verb: str, chosen: str | None) -> None:
     make_command = {"run": _run, "estimate": _estimate, "sweep": _sweep, "study": _study}[verb]
     if chosen:
         job = find_job(chosen)
+        require_own_settings(job)
         group.command(make_command(job), name=job.name, help=job.summary)
         return
     for job in (job for job in installed_jobs() if job.study or verb != "study"):

@@ -157,13 +157,14 @@ def resume(run: Run, *, threads: int | None = None, **launch_options: Unpack[Lau
         >>> qharbor.resume("runs/stopped", max_cost=20).wait()  # doctest: +SKIP
     """
     handle = open_run(run)
-    if is_follower(handle.folder.job):
+    follower = is_follower(handle.folder.job)
+    if follower:
         handle = open_run(shutil.copytree(handle.path, _scratch_folder(), dirs_exist_ok=True))
     handle.fetch()
     with locked(handle.path):
         folder = RunFolder(handle.path)
         manifest = folder.manifest
-        if folder.is_starting():
+        if folder.is_starting() and not follower:  # A follower's copy may name its leader's job.
             raise in_use(folder.path)
         if manifest.cloud and manifest.cloud.arn and not manifest.cloud.fetched:
             notify(f"{folder.path.name} is still queued or running.")

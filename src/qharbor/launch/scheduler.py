@@ -65,6 +65,7 @@ class _Queue:
     def collect_ended(self) -> None:
         for handle in [handle for handle in self.active if handle.status() not in ACTIVE]:
             self.active.remove(handle)
+            handle.fetch()
             try:
                 handle.wait(quiet=True)
             except QharborError as error:

@@ -84,7 +84,8 @@ def sweep(
     Example:
         >>> qharbor.sweep(qharbor.QuGAN(), {"preset": ["tuned", "classical"]}, out="runs/both")  # doctest: +SKIP
     """
-    plan = grid_plan(job_of(settings).settings, settings.given(), grid or {}, seeds)
+    job_of(settings)
+    plan = grid_plan(type(settings), settings.given(), grid or {}, seeds)
     return run_plan(plan, out, LaunchOptions(**launch_options), parallel=parallel, confirm=confirm)
 
 
@@ -152,7 +153,11 @@ def _stage_all(plan: Plan, launch: LaunchOptions, path: Path, confirm: Confirm |
             staged[name] = stage(plan[name], launch, new_folders.enter_context(claim_folder(path / name)))
         cap = authorise(list(staged.values()), launch.max_cost, confirm)
     total_cost = sum(estimate.cost for estimate in staged.values())
-    return {path / name: cap * staged[name].cost / total_cost if total_cost else 0.0 for name in plan}
+    caps = {path / name: cap * staged[name].cost / total_cost if total_cost else 0.0 for name in plan}
+    for folder in map(RunFolder, caps):
+        if folder.manifest.requested:
+            folder.save(folder.manifest.after_authorisation(launch.with_cap(caps[folder.path]).model_dump()))
+    return caps
 
 
 def _staged_estimate(run: Path, launch: LaunchOptions) -> Estimate | None:

@@ -18,7 +18,7 @@ from qharbor.results import MANIFEST, SETTINGS, write_result
 from qharbor.runtime import torchrun
 from qharbor.runtime.context import JobContext
 from qharbor.runtime.environment import JobEnvironment
-from qharbor.runtime.folder import INPUTS, LEDGER, RunFolder, locked, write_metrics
+from qharbor.runtime.folder import INPUTS, LEDGER, USAGE_KEYS, RunFolder, locked, write_metrics
 from qharbor.runtime.interrupts import interrupts_restored
 from qharbor.runtime.job import Job
 from qharbor.runtime.log import say
@@ -106,6 +106,8 @@ class _Attempt:
             return {}
         if not isinstance(outcome, Mapping):
             raise JobError(f"The job {self.job.name} must return its result as a dict, not {type(outcome).__name__}.")
+        if taken := outcome.keys() & {"run_dir", "status", "reason", *USAGE_KEYS}:
+            raise JobError(f"The job {self.job.name} returns {min(taken)!r}, a key of every result. Rename it.")
         return outcome
 
     def _read_settings(self) -> JobSettings:
@@ -119,9 +121,12 @@ class _Attempt:
         return settings
 
     def _finish(self, status: Mapping[str, Any], outcome: Mapping[str, Any] | None = None) -> None:
-        path, context, total = self.folder.path, self.context, self.ledger.total
+        path = self.folder.path
+        context = self.context
+        total = self.ledger.total
         if context:
-            self.folder.save(self.folder.manifest.after_reading_data(context.data))
+            if status["status"] != "failed":  # It may have failed because its data was not the run's.
+                self.folder.save(self.folder.manifest.after_reading_data(context.data))
             write_metrics(path, context.metrics)
             context.page.save()
         usage = {"seconds": context.seconds if context else 0.0, **asdict(total), "cost": round(total.cost, 6)}

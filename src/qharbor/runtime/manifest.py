@@ -22,7 +22,7 @@ CloudState = Literal["queued", "running", "completed", "failed", "cancelled"]
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for. Staging can take minutes, and a run that is killed during it resumes from this."""
+    """What the user asked for, kept until it is authorised. A run that ends before then resumes from this."""
 
     settings: Mapping[str, Any]
     launch: Mapping[str, Any]
@@ -114,11 +114,12 @@ class Manifest:
         input_bytes: int,
         inner_jobs: Sequence[str],
     ) -> Self:
-        staged = replace(self, given=given, estimate=estimate, input_bytes=input_bytes, inner_jobs=inner_jobs)
-        return replace(staged, launch=launch, requested=None)
+        return replace(
+            self, given=given, estimate=estimate, launch=launch, input_bytes=input_bytes, inner_jobs=inner_jobs
+        )
 
     def after_authorisation(self, launch: Mapping[str, Any]) -> Self:
-        return replace(self, launch=launch)
+        return replace(self, launch=launch, requested=None)
 
     def after_local_start(self, process: LocalProcess) -> Self:
         return replace(self, starting=process, cloud=None)
@@ -150,8 +151,7 @@ class Manifest:
         return replace(entered, headline=headline, curves=curves, published=not publishes)
 
     def after_reading_data(self, fingerprint: str | None) -> Self:
-        """The first data counts. An attempt on other data is refused."""
-        return replace(self, data=self.data or fingerprint)
+        return replace(self, data=fingerprint or self.data)
 
     def after_download(self, remote: "Manifest") -> Self:
         """With what a cloud job wrote in the manifest of its own."""

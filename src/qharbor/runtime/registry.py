@@ -1,6 +1,6 @@
 """The installed jobs, qharbor's own among them, which are found through their entry points."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
@@ -66,12 +66,28 @@ def job_of(settings: JobSettings) -> Job:
 def _job_with(settings_class: type[JobSettings]) -> Job:
     # A class usually lies in or below the module that declares its job, and then no other job need be imported.
     beside = [each.name for each in entry_points(group=GROUP) if settings_class.__module__.startswith(each.module)]
-    if job := next((job for job in map(find_job, beside) if job.settings is settings_class), None):
+    if job := _declaring(settings_class, map(find_job, beside)):
         return job
-    by_class = {job.settings: job for job in installed_jobs()}
-    if job := next((by_class[base] for base in settings_class.__mro__ if base in by_class), None):
-        return job
+    installed = list(installed_jobs())
+    for base in settings_class.__mro__:
+        if job := _declaring(base, installed):
+            return job
     raise InputError(
         f"No installed job has the settings {settings_class.__name__}. "
         f"Offer its qharbor.Job as an entry point in the group {GROUP}, and install that package."
     )
+
+
+def require_own_settings(job: Job) -> None:
+    """A run finds its job by the class of its settings, so a job that borrows a class would run the lender."""
+    _declaring(job.settings, {each.name: each for each in (job, _job_with(job.settings))}.values())
+
+
+def _declaring(settings_class: type, jobs: Iterable[Job]) -> Job | None:
+    found = [job for job in jobs if job.settings is settings_class]
+    if len(found) > 1:
+        raise InputError(
+            f"The jobs {found[0].name} and {found[1].name} share the settings {settings_class.__name__}. "
+            "Give each a class of its own; an empty subclass will do."
+        )
+    return found[0] if found else None

@@ -16,10 +16,12 @@ import qharbor
 
 # Braket's bootstrap puts the unpacked folder last on the path, and writes an exception to the failure file.
 BOOTSTRAP = """
-import pkgutil, runpy, sys
+import os, pkgutil, runpy, sys
 code, entry, failure = sys.argv[1:]
 sys.path.append(code)
 if entry.endswith(".py"):
+    entry = os.path.realpath(entry)
+    sys.path.insert(0, os.path.dirname(entry))  # As for any script.
     runpy.run_path(entry, run_name="__main__")
     sys.exit()
 function = pkgutil.resolve_name(entry)

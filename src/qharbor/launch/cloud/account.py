@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from qharbor.aws.addresses import join_uri
 from qharbor.aws.clients import REGIONS, client, home_region
 from qharbor.aws.errors import error_code, explained
 from qharbor.devices.catalogue import DeviceSpec
@@ -74,7 +75,7 @@ class Account:
 
     def task_environment(self, spec: DeviceSpec, name: str) -> dict[str, str]:
         """What Braket would set in a job, for tasks that are sent from this machine."""
-        env = {"AWS_REGION": self.region, "AMZN_BRAKET_TASK_RESULTS_S3_URI": f"s3://{self.bucket}/tasks/{name}"}
+        env = {"AWS_REGION": self.region, "AMZN_BRAKET_TASK_RESULTS_S3_URI": join_uri(self.bucket, f"tasks/{name}")}
         if self.launch.reservation:
             env["AMZN_BRAKET_RESERVATION_DEVICE_ARN"] = str(spec.arn)
             env["AMZN_BRAKET_RESERVATION_TIME_WINDOW_ARN"] = self.launch.reservation

@@ -23,14 +23,19 @@ MAX_PACKAGE_BYTES = 200 * 10**6
 
 _ENTRY_SCRIPT = '''"""The {name} job's entry script, wherever it runs."""
 
-from qharbor.runtime.entry import enter
+import sys
+from pathlib import Path
 
 
 def main() -> None:
+    from qharbor.runtime.entry import enter
+
     enter("{declaration}")
 
 
 if __name__ == "__main__":
+    # Python puts a script's folder first on its path, where the script would hide a package of the same name.
+    sys.path = [folder for folder in sys.path if Path(folder) != Path(__file__).resolve().parent]
     main()
 '''
 

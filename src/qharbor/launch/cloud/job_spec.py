@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import qharbor
+from qharbor.aws.addresses import join_uri
 from qharbor.launch.budget import CapShares, divide_cap
 from qharbor.launch.cloud.bundle import BUNDLE
 from qharbor.launch.options import LaunchOptions
@@ -37,7 +38,7 @@ class JobSpec:
 
     @property
     def prefix(self) -> str:
-        return f"s3://{self.bucket}/jobs/{self.name}"
+        return join_uri(self.bucket, f"jobs/{self.name}")
 
     @property
     def bundle_uri(self) -> str:
@@ -46,7 +47,7 @@ class JobSpec:
     @property
     def checkpoint_uri(self) -> str:
         """Apart from the results, so that a lifecycle rule can drop old versions of checkpoints alone."""
-        return f"s3://{self.bucket}/checkpoints/{self.name}/"
+        return join_uri(self.bucket, f"checkpoints/{self.name}/")
 
     def input_uri(self, channel: str) -> str:
         return f"{self.prefix}/inputs/{channel}/"

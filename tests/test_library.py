@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 from pages import blocks_of
+from torch import nn
 
 import qharbor
-from qharbor import qugan, routes
+from qharbor import maxcut, qugan, routes, swav
 from qharbor.errors import InputError
 from qharbor.routes.datasets import load_dataset
 from qharbor.routes.options import RouteOptions
@@ -104,3 +105,70 @@ def test_train_learns_the_real_graphs():
     qugan.train(generator, qugan.TriangleDiscriminator(real), real, epochs=30)
     graphs = generator(torch.randn(2_000, generator.noise_size, generator=torch.manual_seed(0)))
     assert qugan.score(graphs, routes.sample(4, 2_000, seed=1))["w1"] < 0.005
+
+
+CHANGES = {
+    "activation": lambda layers: layers.__setitem__(1, nn.Tanh()),
+    "slope": lambda layers: setattr(layers[1], "negative_slope", 0.9),
+    "width": lambda layers: (layers.__setitem__(0, nn.Linear(6, 40)), layers.__setitem__(2, nn.Linear(40, 1))),
+    "spectral norm": lambda layers: nn.utils.parametrizations.spectral_norm(layers[0]),
+    "hook": lambda layers: layers.register_forward_hook(lambda _module, _inputs, logits: -logits),
+    "frozen": lambda layers: layers[0].requires_grad_(False),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_shipped_discriminator_that_was_changed_trains_as_it_now_is(change):
+    real = routes.sample(4, 200)
+    histories = []
+    for loss in (None, SameLoss()):
+        torch.manual_seed(0)
+        discriminator = qugan.DenseDiscriminator(4)
+        CHANGES[change](discriminator.layers)
+        histories.append(qugan.train(qugan.generator(), discriminator, real, loss=loss, epochs=1, epoch_steps=5))
+        assert discriminator.training
+    assert histories[0] == histories[1]
+
+
+def test_score_reads_sorted_graphs_as_it_does_shuffled_ones():
+    graphs = routes.sample(4, 12_000, seed=3)
+    scores = qugan.score(graphs[graphs.max(axis=1).argsort()], routes.sample(4, 6_000, seed=1))
+    assert scores["c2st"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_score_counts_negative_edges_in_its_histograms():
+    real = routes.sample(4, 50)
+    assert qugan.score(-real, real)["js"] > 0.9
+
+
+def test_mixed_precision_changes_neither_the_targets_nor_the_loss():
+    torch.manual_seed(0)
+    embeddings, scores = 1 + 0.02 * torch.randn(2, 24, 16), torch.rand(2, 24, 2)
+
+    def targets_and_loss():
+        targets = swav.MaxCutAssignment()(scores, embeddings, seed=1)
+        return targets, swav.SwAVLoss()(scores, targets)
+
+    with torch.autocast("cpu"):
+        mixed = targets_and_loss()
+    torch.testing.assert_close(mixed, targets_and_loss(), rtol=0, atol=0)
+
+
+def test_the_control_of_an_assignment_keeps_its_best_sample_whatever_the_pick():
+    torch.manual_seed(0)
+    embeddings = torch.randn(12, 4)
+    controls = []
+    for pick in ("best", "likeliest"):
+        assignment = swav.MaxCutAssignment(pick=pick, rounds=0)
+        assignment(embeddings[:, :2], embeddings)
+        controls.append(assignment.control()["random_cut"])
+    assert controls[0] == controls[1]
+
+
+def test_the_libraries_take_one_anothers_outputs(tmp_path):
+    (tmp_path / "graph.txt").write_text("a b 2\nb c 3\n")
+    assert maxcut.solve(maxcut.read_graph(tmp_path / "graph.txt")).value == 5
+    graphs = qugan.generator()(np.zeros((2, qugan.generator().noise_size)))
+    assert maxcut.solve(torch.tensor(routes.matrices(graphs)[0], requires_grad=True)).value > 0.5
+    assert routes.to_networkx(graphs[0]).size("weight") == pytest.approx(1)
+    assert qugan.DenseDiscriminator(4)(torch.tensor(routes.sample(4, 3))).shape == (3,)

@@ -39,6 +39,11 @@ def test_it_describes_each_argument_and_its_example_holds(name, tmp_path, monkey
     assert not doctest.DocTestRunner().run(examples).failed
 
 
+def train(**changes):
+    usual = {"generator": qharbor.qugan.generator(), "discriminator": torch.nn.Linear(6, 1), "real": np.ones((9, 6))}
+    return qharbor.qugan.train(**usual | changes)
+
+
 @pytest.mark.parametrize(
     ("call", "named"),
     [
@@ -70,6 +75,25 @@ def test_it_describes_each_argument_and_its_example_holds(name, tmp_path, monkey
         (lambda: qharbor.qugan.score(np.ones((9, 6)), np.ones((9, 3))), "`real` has 3"),
         (lambda: qharbor.qugan.train(qharbor.qugan.generator(), torch.nn.Identity(), np.ones((9, 3))), "`real` has 3"),
         (lambda: qharbor.swav.MaxCutAssignment(shots=0), "`shots=0`"),
+        (lambda: qharbor.swav.MaxCutAssignment()(torch.full((4, 2), torch.nan), torch.ones(4, 3)), "`scores` holds"),
+        (lambda: qharbor.swav.SwAVLoss()([torch.ones(4, 2)] * 2, torch.ones(2, 4, 2)), "torch.stack"),
+        (lambda: qharbor.swav.SwAVHead(width=8)(torch.ones(4, 9)), "`features` must be (..., batch, 8)"),
+        (lambda: qharbor.qugan.DenseDiscriminator(4)(torch.ones(4, 10)), "`graphs` must be (batch, 6)"),
+        (lambda: qharbor.qugan.TriangleDiscriminator(np.ones((9, 6)))(torch.ones(4, 10)), "(batch, 6)"),
+        (lambda: qharbor.qugan.DenseDiscriminator(seed=-1), "`seed=-1`"),
+        (lambda: qharbor.qugan.generator("tuned", embedding="Y"), "`embedding`"),
+        (lambda: qharbor.qugan.generate(".", device=qharbor.devices.open_device(), noise=0.1), "Drop `noise`"),
+        (lambda: train(betas=(1, 0.9)), "`betas=(1, 0.9)`"),
+        (lambda: train(loss=torch.nn.BCELoss()), "`loss` must be"),
+        (lambda: train(seed=1.5), "`seed=1.5`"),
+        (lambda: train(discriminator=torch.nn.Linear(6, 2)), "one number for each graph"),
+        (lambda: train(discriminator=torch.nn.Linear(5, 1)), "cannot take graphs of 6 edges"),
+        (lambda: train(discriminator=torch.sum), "must be a torch module"),
+        (lambda: train(generator=qharbor.qugan.generator().requires_grad_(False)), "frozen"),
+        (lambda: qharbor.maxcut.solve([[0]], sampler=print, layers=2), "`layers`"),
+        (lambda: qharbor.maxcut.solve([[0]], device=None), "`device=None`"),
+        (lambda: qharbor.routes.matrices(np.ones((2, 5))), "`graphs` has the shape (2, 5)"),
+        (lambda: qharbor.routes.to_networkx(np.ones((2, 6))), "one row"),
         (lambda: qharbor.circuit_layer(print, qubits=17, noise_size=1, weights=[1], observables=[]), "`qubits=17`"),
     ],
 )

@@ -15,7 +15,7 @@ from qharbor.qugan import CrossEntropyLoss, DenseDiscriminator, TriangleDiscrimi
 from qharbor.qugan.fused import discriminators as fused
 from qharbor.qugan.generators import CUT_FLOOR, build_generator
 from qharbor.qugan.torch_training import AutogradDiscriminator
-from qharbor.routes.datasets import Dataset
+from qharbor.routes.datasets import GraphDataset
 from qharbor.routes.edges import is_valid, normalised, relabelled
 from qharbor.workloads.qugan.architecture import architecture_for
 from qharbor.workloads.qugan.run import build_trainer
@@ -68,7 +68,9 @@ def test_the_papers_circuits(name, shape):
 
 def test_the_papers_steps_are_those_of_torch():
     settings, real = QuGAN(preset="paper-classical", discriminator_rate=0.03, seed=1), random_graphs(32)
-    trainer = build_trainer(settings, architecture_for(settings), Dataset(real, real, np.ones(32), None), open_device())
+    trainer = build_trainer(
+        settings, architecture_for(settings), GraphDataset(real, real, np.ones(32), None), open_device()
+    )
     assert (len(trainer.weights), len(trainer.discriminator.weights)) == (136, 129)
     maker, judge = (
         perceptron(trainer.weights, 6, 10, 6, 0.01),

@@ -48,6 +48,7 @@ class Layer(torch.nn.Module):
         self.weights = torch.nn.Parameter(torch.tensor(weights, dtype=torch.float32).flatten())
 
     def forward(self, noise: torch.Tensor) -> torch.Tensor:
+        noise = torch.as_tensor(noise)
         if noise.shape[1:] != (self.noise_size,):
             raise InputError(f"`noise` must have the shape (batch, {self.noise_size}), not {tuple(noise.shape)}.")
         if torch.is_grad_enabled():

@@ -40,7 +40,8 @@ def live_devices() -> list[DeviceSpec]:
 
 def _described(spec: DeviceSpec, device: dict[str, Any]) -> DeviceSpec | None:
     capabilities = json.loads(device["deviceCapabilities"])
-    actions, service = capabilities["action"], capabilities["service"]
+    actions = capabilities["action"]
+    service = capabilities["service"]
     if PROGRAM not in actions:
         return None
     sets = actions.get(PROGRAM_SET, {})

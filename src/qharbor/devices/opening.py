@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from qharbor.devices.catalogue import DeviceSpec, find_device
 from qharbor.devices.device import Device
 from qharbor.devices.ledger import Ledger
+from qharbor.errors import InputError
 
 
 def open_device(
@@ -42,4 +43,10 @@ def open_device(
 
 def as_device(device: Device | str, *, noise: float = 0.0) -> Device:
     """What a library's `device` argument stands for."""
-    return device if isinstance(device, Device) else open_device(device, noise=noise)
+    if isinstance(device, Device):
+        if noise:
+            raise InputError("An open `device` has its own noise. Drop `noise`, or give the device's name.")
+        return device
+    if not isinstance(device, str):
+        raise InputError(f"`device={device!r}`: it is a name, such as 'fast', or an open device.")
+    return open_device(device, noise=noise)

@@ -181,7 +181,8 @@ def _check(table: GateTable, circuit: CircuitFunction, weight_shape: Sequence[in
     observables = [(wire,) for wire in wires] + [(a, b) for a in wires for b in wires[:a]]
     # Small weights keep a deep circuit from scrambling every value to zero, where any two circuits agree.
     for scale in (1, 1 / math.sqrt(1 + table.parameters)):
-        noise, weights = rng.normal(size=table.noise_size), rng.normal(0, scale, weight_shape)
+        noise = rng.normal(size=table.noise_size)
+        weights = rng.normal(0, scale, weight_shape)
         tape = qml.tape.QuantumScript(_recorded(circuit, noise, weights), [qml.probs(wires=wires)])
         chances = qml.execute([tape], qml.device("default.qubit", wires=table.qubits), diff_method=None)[0]
         signs = 1 - 2 * (np.arange(len(chances))[:, None] >> np.array(wires[::-1]) & 1)

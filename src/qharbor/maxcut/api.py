@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from qharbor.devices.device import Device
 from qharbor.devices.opening import as_device
 from qharbor.errors import InputError
 from qharbor.maxcut.graph import as_graph, as_real
-from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Method, Solver
+from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Angles, Merge, Method, Objective, Pick, Solver
 from qharbor.maxcut.samplers import CutSampler
 from qharbor.maxcut.search import Search
 from qharbor.sim.qaoa import simulator
@@ -42,10 +42,10 @@ def solve(
     seed: int | Sequence[int] = 0,
     device: Device | str = "fast",
     sampler: CutSampler | None = None,
-    angles: Literal["simulator", "adagrad"] = "simulator",
-    observable: Literal["weighted", "unweighted"] = "weighted",
-    pick: Literal["best", "likeliest"] = "best",
-    merge: Literal["recursive", "average"] = "recursive",
+    angles: Angles = "simulator",
+    observable: Objective = "weighted",
+    pick: Pick = "best",
+    merge: Merge = "recursive",
 ) -> Cut:
     """Find sides s that make the sum of w_uv over the edges with s_u != s_v large.
 
@@ -83,8 +83,8 @@ def solve(
     if sampler is not None:
         if not callable(sampler):
             raise InputError(f"`sampler` must be a function of weights, shots and rng, not {type(sampler).__name__}.")
-        if solver != "qaoa" or device != "fast":
-            raise InputError("A `sampler` takes the place of the `solver` and its `device`. Drop those.")
+        if (solver, device, layers, angles) != ("qaoa", "fast", 1, "simulator"):
+            raise InputError("A `sampler` takes the place of `solver`, `device`, `layers` and `angles`. Drop those.")
         solver = "random"  # The same search, with no circuits.
     method = Method(
         solver=solver,

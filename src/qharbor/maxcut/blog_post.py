@@ -34,7 +34,9 @@ def adagrad_angles(
 
 def most_frequent(samples: np.ndarray, nodes: int) -> np.ndarray:
     """The commonest cut in each row, counting a cut and its complement as one."""
-    samples = np.where(samples >> nodes - 1, samples ^ (1 << nodes) - 1, samples)
+    last_nodes_side = samples >> (nodes - 1)
+    complements = samples ^ ((1 << nodes) - 1)
+    samples = np.where(last_nodes_side, complements, samples)
     tallies = (np.unique(row, return_counts=True) for row in samples)
     return np.array([cuts[counts.argmax()] for cuts, counts in tallies])
 
@@ -47,7 +49,9 @@ def merge_by_average(graph: Graph, spins: np.ndarray, size: int) -> np.ndarray:
         block = sides[start : start + size]
         edges = slice(graph.starts[start], graph.starts[start + len(block)])
         others = graph.neighbours[edges]
-        totals = np.bincount(2 * sides[owners[edges]] + sides[others], graph.weights[edges] * (others < start), 4)
+        # Row: the side of the block's node. Column: that of the earlier node.
+        pair_of_sides = 2 * sides[owners[edges]] + sides[others]
+        totals = np.bincount(pair_of_sides, graph.weights[edges] * (others < start), minlength=4)
         means = totals.reshape(2, 2) / np.maximum(1, np.outer(np.bincount(block, minlength=2), counts))
         block ^= means[0, 0] + means[1, 1] > means[0, 1] + means[1, 0]
         counts += np.bincount(block, minlength=2)

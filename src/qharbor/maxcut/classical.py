@@ -58,12 +58,16 @@ def _relax(graph: Graph, vectors: np.ndarray) -> None:
     rank = vectors.shape[1]
     for _ in range(_ASCENTS):
         for u in range(len(vectors)):
-            field, square = np.zeros(rank), 0.0
+            field = np.zeros(rank)
+            square = 0.0
             for edge in range(starts[u], starts[u + 1]):
-                weight, other = weights[edge], vectors[neighbours[edge]]
+                weight = weights[edge]
+                other = vectors[neighbours[edge]]
                 for axis in range(rank):
                     field[axis] += weight * other[axis]
             for axis in range(rank):
                 square += field[axis] ** 2
-            for axis in range(rank if square > 0 else 0):
+            if square == 0:
+                continue
+            for axis in range(rank):
                 vectors[u, axis] = -field[axis] / math.sqrt(square)

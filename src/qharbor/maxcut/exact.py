@@ -18,17 +18,23 @@ def enumerate_cuts(weights: np.ndarray) -> np.ndarray:
     """
     nodes = weights.shape[1]
     split = min(nodes // 2, 13)
-    low, high = spins_of(np.arange(1 << split), split), spins_of(np.arange(1 << nodes - split - 1), nodes - split)
-    columns, rows = np.ones((split + 2, len(low))), np.ones((len(high), split + 2))
-    columns[:split], step = low.T, _BLOCK >> split
+    low = spins_of(np.arange(1 << split), split)
+    high = spins_of(np.arange(1 << nodes - split - 1), nodes - split)
+    columns = np.ones((split + 2, len(low)))
+    rows = np.ones((len(high), split + 2))
+    columns[:split] = low.T
+    step = _BLOCK >> split
     cuts = np.empty(len(weights), np.int64)
     for graph, matrix in enumerate(weights):
         columns[-1] = np.vecdot(low @ matrix[:split, :split], low) / 2
         fields = high @ matrix[split:]
-        rows[:, :split], rows[:, split] = fields[:, :split], np.vecdot(fields[:, split:], high) / 2
+        rows[:, :split] = fields[:, :split]
+        rows[:, split] = np.vecdot(fields[:, split:], high) / 2
         least = np.inf
         for start in range(0, len(rows), step):
             energies = (rows[start : start + step] @ columns).ravel()
-            if energies[at := energies.argmin()] < least:
-                least, cuts[graph] = energies[at], (start << split) + at
+            at = energies.argmin()
+            if energies[at] < least:
+                least = energies[at]
+                cuts[graph] = (start << split) + at
     return cuts

@@ -51,9 +51,13 @@ def check_nodes(nodes: int) -> None:
 
 
 def from_edges(nodes: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> Graph:
-    """Parallel edges add up. Self-loops, which no cut crosses, and edges of weight 0 are left out."""
+    """Parallel edges add up. Self-loops, which no cut crosses, and edges of weight 0 are left out.
+
+    NumPy alone builds it, because importing SciPy would slow every estimate.
+    """
     check_nodes(nodes)
-    first, second = first.astype(np.int64), second.astype(np.int64)
+    first = first.astype(np.int64)
+    second = second.astype(np.int64)
     _check_weights(weights)
     keys, entry = np.unique(np.concatenate([first * nodes + second, second * nodes + first]), return_inverse=True)
     sums = np.bincount(entry, np.tile(weights, 2), len(keys)).astype(float)
@@ -66,6 +70,8 @@ def as_graph(weights: Any) -> Graph:
     """A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph (in the order of its nodes)."""
     if isinstance(weights, Graph):
         return weights
+    if isinstance(getattr(weights, "graph", None), Graph):  # What `read_graph` gives.
+        return weights.graph
     if hasattr(weights, "is_directed"):
         return _from_networkx(weights)
     if hasattr(weights, "tocoo"):
@@ -113,7 +119,7 @@ def _from_networkx(graph: Any) -> Graph:
 
 def as_real(values: Any, what: str = "The weights") -> np.ndarray:
     try:
-        array = np.asarray(values)
+        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
         if array.dtype.kind != "c":
             return array.astype(float, copy=False)
     except (TypeError, ValueError):

@@ -1,6 +1,6 @@
 """How a graph is to be cut."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -14,6 +14,10 @@ ROUNDS = 1000
 _FEWEST_ROUNDS = 400
 
 Solver = Literal["qaoa", "exact", "anneal", "gw", "random"]
+Angles = Literal["simulator", "adagrad"]
+Objective = Literal["weighted", "unweighted"]
+Pick = Literal["best", "likeliest"]
+Merge = Literal["recursive", "average"]
 
 
 def fitting_size(wanted: int, spec: DeviceSpec) -> int:
@@ -39,21 +43,25 @@ class Method(Options):
         description="Rounds of refinement, each one call to the device. By default 400 to 1,000 on fast (fewer with "
         "larger or deeper circuits), 2 on other local simulators and 1 on billed devices.",
     )
-    angles: Literal["simulator", "adagrad"] = Field(
+    angles: Angles = Field(
         "simulator",
         description="Where the angles come from: the simulator, at no cost on the device, or the blog post's 15 "
         "AdaGrad steps on the device.",
     )
-    observable: Literal["weighted", "unweighted"] = Field(
+    observable: Objective = Field(
         "weighted", description="What the AdaGrad steps maximise. The blog post's observable ignores the weights."
     )
-    pick: Literal["best", "likeliest"] = Field(
+    pick: Pick = Field(
         "best", description="Which sample is kept: the best cut, or the most frequent as in the blog post."
     )
-    merge: Literal["recursive", "average"] = Field(
+    merge: Merge = Field(
         "recursive",
         description="How the parts are joined: by solving for which to flip, or by the blog post's average distance.",
     )
+
+    def random_control(self) -> Self:
+        """The same search on as many random cuts. It keeps the best of them, since none is likelier than another."""
+        return self.model_copy(update={"solver": "random", "angles": "simulator", "pick": "best"})
 
     def rounds_on(self, spec: DeviceSpec, nodes: int) -> int:
         """`rounds`, or its default: on `fast`, about the same simulation time whatever the circuits."""

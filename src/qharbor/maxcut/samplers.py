@@ -87,8 +87,11 @@ def best_sample(weights: np.ndarray, samples: np.ndarray) -> np.ndarray:
 @njit(cache=True, nogil=True)
 def _best_sample(first: int, last: int, weights: np.ndarray, samples: np.ndarray, cuts: np.ndarray) -> None:
     """The largest cut has the least sum of w_uv s_u s_v. Each lane holds one sample; `spins` is (nodes, samples)."""
-    nodes, shots, block = weights.shape[1], samples.shape[1], 16 * WIDTH
-    spins, energies = np.zeros((nodes, block), np.float32), np.empty(block, np.float32)
+    nodes = weights.shape[1]
+    shots = samples.shape[1]
+    block = 16 * WIDTH
+    spins = np.zeros((nodes, block), np.float32)
+    energies = np.empty(block, np.float32)
     for graph in range(first, last):
         least = np.inf
         for start in range(0, shots, block):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from qharbor.devices.device import Device
-from qharbor.errors import InputError
 from qharbor.maxcut import blog_post, classical
 from qharbor.maxcut.exact import spins_of
 from qharbor.maxcut.graph import Graph
@@ -13,6 +12,7 @@ from qharbor.maxcut.method import Method
 from qharbor.maxcut.plan import Level, plan, solve_work
 from qharbor.maxcut.samplers import CutSampler, subproblem_solver
 from qharbor.maxcut.subproblems import apply_moves, contract, gains_and_cut, grow_groups, induced
+from qharbor.options import check_seeds
 
 _STEPS = 50
 _COLD_ROUNDS = 6
@@ -31,9 +31,7 @@ class Search:
         seed: int | Sequence[int],
         sampler: CutSampler | None = None,
     ) -> None:
-        self._seed = np.ravel(seed).tolist()
-        if not all(isinstance(part, int) and part >= 0 for part in self._seed):
-            raise InputError(f"`seed` must be a whole number, 0 or more, or a list of such; it is {seed!r}.")
+        self._seed = check_seeds(seed)
         work = solve_work(graph.nodes, method, device.spec)
         work.check(device.spec)
         work.check_memory(device.spec)
@@ -97,7 +95,7 @@ class Search:
             blocks = np.append(in_order, np.full(padding, -1)).reshape(count, size)
         else:
             blocks = grow_groups(graph, np.zeros(graph.nodes), in_order, count, size)
-        slot_of = np.argsort(blocks, axis=None)[padding:]
+        slot_of = np.argsort(blocks, axis=None)[padding:]  # Each node's place in `blocks`, since the -1s sort first.
         cuts = self._solve_subproblems(induced(graph, unflipped, blocks, size), rng)
         spins = spins_of(cuts, size).ravel()[slot_of]
         if count == 1:

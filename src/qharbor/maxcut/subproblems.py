@@ -16,13 +16,15 @@ from qharbor.maxcut.graph import Graph
 @njit(cache=True, nogil=True)
 def gains_and_cut(graph: Graph, spins: np.ndarray) -> tuple[np.ndarray, float]:
     starts, neighbours, weights = graph
-    gains, cut = np.empty(len(spins)), 0.0
+    gains = np.empty(len(spins))
+    cut = 0.0
     for u in range(len(spins)):
         field = crossing = 0.0
         for edge in range(starts[u], starts[u + 1]):
             field += weights[edge] * spins[neighbours[edge]]
             crossing += weights[edge] * (spins[neighbours[edge]] != spins[u])
-        gains[u], cut = spins[u] * field, cut + crossing
+        gains[u] = spins[u] * field
+        cut += crossing
     return gains, cut / 2
 
 
@@ -35,8 +37,11 @@ def grow_groups(graph: Graph, priority: np.ndarray, order: np.ndarray, count: in
     """
     starts, neighbours, weights = graph
     groups = np.full((count, size), -1)
-    taken, score, reached_by = np.zeros(len(order), np.bool_), np.empty(len(order)), np.full(len(order), -1)
-    frontier, unseen = np.empty(len(order), np.int64), 0
+    taken = np.zeros(len(order), np.bool_)
+    score = np.empty(len(order))
+    reached_by = np.full(len(order), -1)
+    frontier = np.empty(len(order), np.int64)
+    unseen = 0
     for group in range(count):
         reached = 0
         for place in range(size):
@@ -48,12 +53,18 @@ def grow_groups(graph: Graph, priority: np.ndarray, order: np.ndarray, count: in
             best = priority[chosen]
             for at in range(reached):
                 if score[frontier[at]] > best:
-                    chosen, best = frontier[at], score[frontier[at]]
-            groups[group, place], taken[chosen], score[chosen] = chosen, True, -np.inf
+                    chosen = frontier[at]
+                    best = score[frontier[at]]
+            groups[group, place] = chosen
+            taken[chosen] = True
+            score[chosen] = -np.inf
             for edge in range(starts[chosen], starts[chosen + 1]):
                 v = neighbours[edge]
                 if reached_by[v] != group and not taken[v]:
-                    reached_by[v], score[v], frontier[reached], reached = group, priority[v], v, reached + 1
+                    reached_by[v] = group
+                    score[v] = priority[v]
+                    frontier[reached] = v
+                    reached += 1
                 score[v] += 2 * abs(weights[edge])
     return groups
 
@@ -62,12 +73,14 @@ def grow_groups(graph: Graph, priority: np.ndarray, order: np.ndarray, count: in
 def induced(graph: Graph, spins: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
     """The weights within each group, (subproblems, size, size)."""
     starts, neighbours, weights = graph
-    out, place = np.zeros((len(groups), size, size)), np.full(len(spins), -1)
+    out = np.zeros((len(groups), size, size))
+    place = np.full(len(spins), -1)
     for group in range(len(groups)):
         members = groups[group]
         count = 0
         while count < len(members) and members[count] >= 0:
-            place[members[count]], count = count, count + 1
+            place[members[count]] = count
+            count += 1
         for at in range(count):
             u = members[at]
             for edge in range(starts[u], starts[u + 1]):
@@ -83,16 +96,24 @@ def induced(graph: Graph, spins: np.ndarray, groups: np.ndarray, size: int) -> n
 def contract(graph: Graph, spins: np.ndarray, groups: np.ndarray, group_of: np.ndarray) -> Graph:
     """The graph whose nodes are the groups, and whose cuts say which groups to flip."""
     starts, neighbours, weights = graph
-    new_starts, new_neighbours = np.zeros(len(groups) + 1, np.int64), np.empty_like(neighbours)
-    new_weights, slot, used = np.empty_like(weights), np.full(len(groups), -1), 0
+    new_starts = np.zeros(len(groups) + 1, np.int64)
+    new_neighbours = np.empty_like(neighbours)
+    new_weights = np.empty_like(weights)
+    slot = np.full(len(groups), -1)
+    used = 0
     for group in range(len(groups)):
         first = used
         for u in groups[group]:
-            for edge in range(starts[u], starts[u + 1] if u >= 0 else 0):
+            if u < 0:
+                continue
+            for edge in range(starts[u], starts[u + 1]):
                 other = group_of[neighbours[edge]]
                 if other != group:
                     if slot[other] < first:
-                        slot[other], new_neighbours[used], new_weights[used], used = used, other, 0.0, used + 1
+                        slot[other] = used
+                        new_neighbours[used] = other
+                        new_weights[used] = 0.0
+                        used += 1
                     new_weights[slot[other]] += weights[edge] * spins[u] * spins[neighbours[edge]]
         new_starts[group + 1] = used
     return Graph(new_starts, new_neighbours[:used], new_weights[:used])
@@ -101,7 +122,8 @@ def contract(graph: Graph, spins: np.ndarray, groups: np.ndarray, group_of: np.n
 @njit(cache=True, nogil=True)
 def _flip(graph: Graph, spins: np.ndarray, gains: np.ndarray, u: int) -> float:
     starts, neighbours, weights = graph
-    spins[u], gains[u] = -spins[u], -gains[u]
+    spins[u] = -spins[u]
+    gains[u] = -gains[u]
     for edge in range(starts[u], starts[u + 1]):
         gains[neighbours[edge]] += 2 * weights[edge] * spins[u] * spins[neighbours[edge]]
     return -gains[u]
@@ -122,16 +144,21 @@ def apply_moves(
     The subproblems were solved side by side, so each move is judged again after those before it. A node's `bonus`
     counts towards its flip.
     """
-    size, change = groups.shape[1], 0.0
+    size = groups.shape[1]
+    change = 0.0
     for group in range(len(groups)):
-        move, worth = ~cuts[group] if cuts[group] >> size & 1 else cuts[group], 0.0
+        last_nodes_side = cuts[group] >> size & 1
+        move = ~cuts[group] if last_nodes_side else cuts[group]  # Bit `at` says whether that member flips.
+        worth = 0.0
         for at in range(size):
             u = groups[group, at]
             if move >> at & 1 and u >= 0:
                 worth += gains[u] + bonus[u]
                 for other in range(at):
                     worth -= 2 * weights[group, at, other] * (move >> other & 1)
+        if worth < 0:
+            continue
         for at in range(size):
-            if worth >= 0 and move >> at & 1 and groups[group, at] >= 0:
+            if move >> at & 1 and groups[group, at] >= 0:
                 change += _flip(graph, spins, gains, groups[group, at])
     return change

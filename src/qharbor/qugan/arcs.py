@@ -21,7 +21,7 @@ class ArcLayer(NamedTuple):
         return self.ring[min(arc) : max(arc)]
 
 
-def arc_layers(ports: int, count: int, one_ring: bool) -> list[ArcLayer]:
+def arc_layers(ports: int, count: int, relabel: bool) -> list[ArcLayer]:
     """`count` arcs, short ones first, in as many layers as they need.
 
     One ring is enough where the ports are relabelled afterwards. Otherwise each layer has a ring of its own.
@@ -29,6 +29,6 @@ def arc_layers(ports: int, count: int, one_ring: bool) -> list[ArcLayer]:
     arcs = sorted(port_pairs(ports), key=lambda arc: min(arc[1] - arc[0], ports - arc[1] + arc[0]))
     layers, rng = [], np.random.default_rng(0)
     for number, done in enumerate(range(0, count, len(arcs))):
-        ring = range(ports) if one_ring or not number else rng.permutation(ports).tolist()
+        ring = range(ports) if relabel or not number else rng.permutation(ports).tolist()
         layers.append(ArcLayer(tuple(ring), tuple((b, a) if number % 2 else (a, b) for a, b in arcs[: count - done])))
     return layers

@@ -11,15 +11,23 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from qharbor.errors import InputError
+from qharbor.options import check_seed
 from qharbor.qugan.fused import discriminators as fused
 from qharbor.qugan.fused.triangles import NEAR, UNIT_WEIGHTS
 from qharbor.routes.edges import as_graphs, port_count, triangles
 from qharbor.routes.options import check_ports
 
+_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
+
 
 class ShippedDiscriminator(nn.Module):
     edge_count: int
-    _twin: fused.FusedDiscriminator
+
+    def is_as_built(self) -> bool:
+        """Whether the twin still computes what this module does: no layer or weight is replaced, frozen or hooked."""
+        is_hooked = any(getattr(module, hooks) for module in self.modules() for hooks in _HOOKS)
+        return not is_hooked and "forward" not in vars(self) and self._outline() == self._built_outline
 
     def to_fused(self) -> fused.FusedDiscriminator:
         """The compiled twin. From here on it shares this module's weights, and so trains them."""
@@ -29,6 +37,20 @@ class ShippedDiscriminator(nn.Module):
             array[:] = self.get_buffer(name).numpy(force=True)
         self._share_twins_weights()
         return self._twin
+
+    def _adopt(self, twin: fused.FusedDiscriminator) -> None:
+        """Take the twin's first weights, once the layers are built."""
+        self._twin = twin
+        self._share_twins_weights()
+        self._built_outline = self._outline()
+
+    def _outline(self) -> tuple[str, list[tuple[str, torch.Size, bool]]]:
+        return repr(self), [(name, each.shape, each.requires_grad) for name, each in self.named_parameters()]
+
+    def _checked(self, graphs: Tensor) -> Tensor:
+        if graphs.ndim != 2 or graphs.shape[1] != self.edge_count:
+            raise InputError(f"`graphs` must be (batch, {self.edge_count}), not {tuple(graphs.shape)}.")
+        return graphs.to(next(self.parameters()).dtype)
 
     def _share_twins_weights(self) -> None:
         nn.utils.vector_to_parameters(torch.from_numpy(self._twin.weights), self.parameters())
@@ -54,11 +76,11 @@ class DenseDiscriminator(ShippedDiscriminator):
         super().__init__()
         self.edge_count = math.comb(check_ports(ports), 2)
         self.layers = _dense_layers(self.edge_count, fused.DENSE_HIDDEN_UNITS, fused.DENSE_LEAK)
-        self._twin = fused.FusedDenseDiscriminator(self.edge_count, np.random.default_rng(seed))
-        self._share_twins_weights()
+        self._adopt(fused.FusedDenseDiscriminator(self.edge_count, np.random.default_rng(check_seed(seed))))
 
     def forward(self, graphs: Tensor) -> Tensor:
-        return self.layers(graphs)[:, 0]
+        """Logits (batch,) for graphs (batch, edges) whose edges sum to 1."""
+        return self.layers(self._checked(graphs))[:, 0]
 
 
 class TriangleDiscriminator(ShippedDiscriminator):
@@ -88,16 +110,17 @@ class TriangleDiscriminator(ShippedDiscriminator):
         graphs = as_graphs(real, "real")
         self.edge_count = graphs.shape[1]
         self.ordered = ordered
-        self._twin = fused.FusedTriangleDiscriminator(graphs, ordered, np.random.default_rng(seed))
+        twin = fused.FusedTriangleDiscriminator(graphs, ordered, np.random.default_rng(check_seed(seed)))
         self.register_buffer("sides", torch.tensor(triangles(port_count(graphs))), persistent=False)
         for name in ("feature_mean", "feature_gain"):
-            self.register_buffer(name, torch.tensor(self._twin.arrays()[name]))
+            self.register_buffer(name, torch.tensor(twin.arrays()[name]))
         self.units = nn.Parameter(torch.empty(fused.TRIANGLE_UNITS, UNIT_WEIGHTS))
         self.layers = _dense_layers(len(self.feature_mean), fused.TRIANGLE_HIDDEN_UNITS, fused.TRIANGLE_LEAK)
-        self._share_twins_weights()
+        self._adopt(twin)
 
     def forward(self, graphs: Tensor) -> Tensor:
-        edges = graphs * graphs.shape[1]
+        """Logits (batch,) for graphs (batch, edges) whose edges sum to 1."""
+        edges = self._checked(graphs) * self.edge_count
         a, b, c = edges[:, self.sides].sort().values.unbind(-1)
         shapes = torch.stack([a + b - c, c - b, b - a, NEAR / (NEAR**2 + a), torch.ones_like(a)], dim=-1)
         features = (shapes @ self.units.T).relu().mean(dim=1)

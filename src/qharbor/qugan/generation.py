@@ -129,7 +129,7 @@ def generate(
         >>> generate("runs/world", 100, units="nmi").shape  # doctest: +SKIP
         (100, 6)
     """
-    name = device if isinstance(device, str) else device.spec.arn or device.spec.name
+    name = device.spec.arn or device.spec.name if isinstance(device, Device) else device
     options = GenerationOptions(count=count, units=units, raw=raw, seed=seed, device=name, shots=shots, noise=noise)
     opened = as_device(device, noise=options.noise)
     stream = GraphStream(Model.open(run), options)

@@ -28,7 +28,8 @@ Rng = np.random.Generator | None
 @njit(cache=True, fastmath=True)
 def _normalise(values: np.ndarray, offset: float, slope: float) -> tuple[np.ndarray, np.ndarray]:
     """The rows of offset + slope * values, divided by their sums; and slope / sum for each row."""
-    graphs, gains = np.empty(values.shape, np.float32), np.empty(len(values), np.float32)
+    graphs = np.empty(values.shape, np.float32)
+    gains = np.empty(len(values), np.float32)
     for row in range(len(values)):
         total = 0.0
         for value in values[row]:
@@ -61,7 +62,7 @@ class Generator(ABC):
 
     def initial_weights(self, scale: float | None, rng: np.random.Generator) -> np.ndarray:
         """Uniform within `scale`. By default they are small enough not to scramble the state, and those that multiply
-        noise are ten times smaller, so that training starts as the paper's does: from all but one graph.
+        noise are ten times smaller, so that training starts as the paper's does: from graphs that are all alike.
         """
         bounds = scale or math.sqrt(12 / self.parameters) * np.where(self._scales_noise, 0.1, 1)
         return (bounds * rng.uniform(-1, 1, self.parameters)).astype(np.float32)
@@ -87,8 +88,10 @@ class CircuitGenerator(Generator):
     def __init__(
         self, architecture: CircuitArchitecture, device: Device, shots: int | None, gradient: GradientMethod
     ) -> None:
-        table, pairs = architecture.table, port_pairs(architecture.ports)
-        self.noise_size, self.parameters = table.noise_size, table.parameters
+        table = architecture.table
+        pairs = port_pairs(architecture.ports)
+        self.noise_size = table.noise_size
+        self.parameters = table.parameters
         noisy = [term.weight for gate in table.gates for term in gate.angle if term.noise != ABSENT]
         self._unseeded = np.random.default_rng()  # For callers that ask for no shots, and so give no generator.
         self._scales_noise = np.isin(range(table.parameters), noisy)
@@ -112,7 +115,8 @@ class MixtureGenerator(Generator):
     """The classical control: an edge is the total share of the cuts that separate its ports."""
 
     def __init__(self, architecture: MixtureArchitecture) -> None:
-        self.noise_size, self.parameters = architecture.ports, WEIGHTS_PER_ARC * len(architecture.cuts)
+        self.noise_size = architecture.ports
+        self.parameters = WEIGHTS_PER_ARC * len(architecture.cuts)
         pairs = port_pairs(architecture.ports)
         self._cuts = np.array([[(a in cut) != (b in cut) for a, b in pairs] for cut in architecture.cuts], np.float32)
         # Where each weight stands in the matrix that takes (noise, 1) to the logits.

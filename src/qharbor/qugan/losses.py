@@ -1,7 +1,7 @@
 """A GAN's loss: what each of the two players minimises."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -11,6 +11,7 @@ Logits = Callable[[Tensor], Tensor]
 """A discriminator: graphs (batch, edges) in, one number for each out."""
 
 
+@runtime_checkable
 class GanLoss(Protocol):
     def discriminator_loss(self, discriminator: Logits, real: Tensor, fake: Tensor, /) -> Tensor: ...
 

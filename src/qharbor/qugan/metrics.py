@@ -26,7 +26,7 @@ def jensen_shannon(graphs: np.ndarray, real: np.ndarray) -> float:
     """The distance (base 2, so at most 1) between histograms of the pooled edges."""
     from scipy.spatial.distance import jensenshannon
 
-    bounds = 0.0, float(max(graphs.max(), real.max()))
+    bounds = float(min(0, graphs.min(), real.min())), float(max(graphs.max(), real.max()))
     return float(jensenshannon(*(np.histogram(edges, _BINS, bounds)[0] for edges in (graphs, real)), base=2))
 
 
@@ -38,11 +38,11 @@ def c2st(graphs: np.ndarray, real: np.ndarray) -> float:
     count = min(len(graphs), len(real), C2ST_GRAPHS)
     # With the default leaf size, a small set could not be split at all, and would score a perfect 0.5.
     classifier = HistGradientBoostingClassifier(min_samples_leaf=min(20, max(1, count // 5)), random_state=0)
-    both, labels = np.concatenate([graphs[:count], real[:count]]), np.arange(2 * count) // count
+    both = np.concatenate([graphs[:count], real[:count]])
+    is_real = np.repeat([0, 1], count)
+    folds = StratifiedKFold(2, shuffle=True, random_state=0)
     with threadpool_limits(1):  # trees this small gain nothing from threads, which crawl on a busy machine
-        return float(
-            cross_val_score(classifier, both, labels, cv=StratifiedKFold(2, shuffle=True, random_state=0)).mean()
-        )
+        return float(cross_val_score(classifier, both, is_real, cv=folds).mean())
 
 
 def nearest_training(graphs: np.ndarray, training: np.ndarray, relabel: bool) -> float:
@@ -52,8 +52,11 @@ def nearest_training(graphs: np.ndarray, training: np.ndarray, relabel: bool) ->
     """
     from sklearn.neighbors import NearestNeighbors
 
-    queries, known = (np.sort(each, axis=1) if relabel else each for each in (graphs[:_NEAREST_QUERIES], training))
-    return float(np.median(NearestNeighbors(n_neighbors=1).fit(known).kneighbors(queries)[0]))
+    queries = graphs[:_NEAREST_QUERIES]
+    if relabel:
+        queries, training = np.sort(queries, axis=1), np.sort(training, axis=1)
+    distances, _ = NearestNeighbors(n_neighbors=1).fit(training).kneighbors(queries)
+    return float(np.median(distances))
 
 
 def variety(graphs: np.ndarray) -> float:
@@ -92,5 +95,6 @@ def _memorising(graphs: np.ndarray, training: np.ndarray | None, relabel: bool) 
 
 def kde_baseline(training: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """The paper's baseline: each edge drawn by itself from a Gaussian KDE of the pooled edges, with Scott's width."""
-    shape, width = (count, training.shape[1]), training.std() * training.size**-0.2
+    shape = (count, training.shape[1])
+    width = training.std() * training.size**-0.2
     return normalised(np.abs(rng.choice(training.ravel(), shape) + rng.normal(0, width, shape)))

@@ -62,4 +62,5 @@ def length_table(graphs: np.ndarray, totals: np.ndarray) -> dict[str, np.ndarray
     if np.allclose(totals, 1, atol=0.02):
         return {}
     shares = graphs[:_REFERENCE_GRAPHS].max(axis=1)
-    return {"lengths": np.ascontiguousarray(np.stack([shares, shares * totals[: len(shares)]])[:, shares.argsort()])}
+    table = np.stack([shares, shares * totals[: len(shares)]])
+    return {"lengths": np.ascontiguousarray(table[:, shares.argsort()])}

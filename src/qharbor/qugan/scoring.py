@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from qharbor.errors import InputError
+from qharbor.options import check_seed
 from qharbor.qugan import metrics
 from qharbor.qugan.trainer import Stream
 from qharbor.routes.datasets import draw_graphs, open_ports
 from qharbor.routes.edges import as_graphs, port_count, relabelled
-from qharbor.routes.options import HELD_OUT_GRAPHS, TRAINING_GRAPHS, RouteOptions, check_seed
+from qharbor.routes.options import HELD_OUT_GRAPHS, TRAINING_GRAPHS, RouteOptions
 
 _FEWEST_GRAPHS = 4
 
@@ -43,12 +44,14 @@ def score(
     rng = np.random.default_rng([check_seed(seed), Stream.SCORING])
     generated = as_graphs(graphs, "graphs", fewest=_FEWEST_GRAPHS)
     if real is None:
-        ports = open_ports(RouteOptions(ports=port_count(generated)))
-        real = draw_graphs(ports, HELD_OUT_GRAPHS, rng)
+        pool = open_ports(RouteOptions(ports=port_count(generated)))
+        real = draw_graphs(pool, HELD_OUT_GRAPHS, rng)
         if training is None:
-            training = draw_graphs(ports, TRAINING_GRAPHS, np.random.default_rng(0))
+            training = draw_graphs(pool, TRAINING_GRAPHS, np.random.default_rng(0))
     held_out = _like(generated, real, "real")
     known = None if training is None else _like(generated, training, "training")
+    # Some scores read the first rows alone, and a caller's rows may be sorted.
+    generated, held_out = rng.permutation(generated), rng.permutation(held_out)
     if relabel:
         generated = relabelled(generated, rng)
         held_out = relabelled(held_out, rng)

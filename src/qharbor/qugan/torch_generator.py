@@ -8,13 +8,14 @@ import numpy as np
 from qharbor.devices.layer import Layer
 from qharbor.errors import InputError, did_you_mean
 from qharbor.files import expanded
+from qharbor.options import check_seed
 from qharbor.qugan.declaration import GeneratorCircuit
 from qharbor.qugan.generators import build_generator
 from qharbor.qugan.model import Model
 from qharbor.qugan.options import GeneratorOptions
 from qharbor.qugan.preset_architectures import preset_architecture
-from qharbor.qugan.presets import Preset, check_preset, generator_defaults
-from qharbor.routes.options import DEFAULT_PORTS, check_ports, check_seed
+from qharbor.qugan.presets import PAPER_CIRCUITS, Preset, check_preset, generator_defaults
+from qharbor.routes.options import DEFAULT_PORTS, check_ports
 
 
 def generator(
@@ -85,5 +86,7 @@ def _untrained(preset: str, circuit: GeneratorCircuit | None, given: dict[str, A
     defaults = generator_defaults(preset, ports, relabel=given.get("relabel", True), own_circuit=own_circuit)
     options = GeneratorOptions(**{"preset": preset, **defaults, **given})
     check_preset(preset, ports, parameters=options.parameters, entangle=options.entangle, own_circuit=own_circuit)
+    if "embedding" in given and preset not in PAPER_CIRCUITS:
+        raise InputError("`embedding` changes the paper's circuits only.")
     function = build_generator(circuit.traced() if circuit else preset_architecture(options, ports))
     return Layer(function, function.initial_weights(options.init_scale, rng), function.noise_size)

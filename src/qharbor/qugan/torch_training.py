@@ -1,5 +1,7 @@
 """The job's training loop, around any torch discriminator and any loss."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,8 @@ from torch import nn
 
 from qharbor.devices.layer import Layer
 from qharbor.errors import InputError, JobError
-from qharbor.qugan.discriminators import DenseDiscriminator, TriangleDiscriminator
+from qharbor.options import check_seed
+from qharbor.qugan.discriminators import DenseDiscriminator, ShippedDiscriminator, TriangleDiscriminator
 from qharbor.qugan.generators import Generator
 from qharbor.qugan.losses import CrossEntropyLoss, GanLoss
 from qharbor.qugan.options import Schedule
@@ -68,7 +71,8 @@ def train(
     """Train a generator and a discriminator in place, by the steps that the `qugan` job takes.
 
     A step updates each of them once with Adam, on the same generated batch. The generator's rate falls to zero over the
-    second half. qharbor's own discriminators under the default loss run compiled, and anything else through autograd.
+    second half. qharbor's own discriminators, unchanged and under the default loss, run compiled. Anything else runs
+    through autograd.
 
     Args:
         generator: A module from `qugan.generator`.
@@ -100,13 +104,18 @@ def train(
         generator_rate=generator_rate,
         discriminator_rate=discriminator_rate,
     )
+    if not (len(betas) == 2 and all(0 <= beta < 1 for beta in betas)):
+        raise InputError(f"`betas={betas!r}`: they are two numbers, each from 0 to below 1.")
+    if loss is not None and not isinstance(loss, GanLoss):
+        raise InputError("`loss` must be an object with the methods discriminator_loss and generator_loss.")
     graphs = as_graphs(real, "real")
-    function = _check_players(generator, discriminator, graphs)
-    weights = generator.weights.detach().numpy()
-    trainer = GanTrainer(function, weights, _for_trainer(discriminator, loss), graphs, schedule, betas=betas, seed=seed)
     history = []
-    with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
-        torch.manual_seed(seed)
+    with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"), _modes_kept(discriminator):
+        function = _check_players(generator, discriminator, graphs)
+        torch.manual_seed(check_seed(seed))
+        weights = generator.weights.detach().numpy()
+        opponent = _for_trainer(discriminator, loss)
+        trainer = GanTrainer(function, weights, opponent, graphs, schedule, betas=betas, seed=seed)
         for epoch in range(epochs):
             history.append(trainer.step(epoch))
             if not np.isfinite(list(history[-1].values())).all():
@@ -124,22 +133,37 @@ def _check_players(generator: Layer, discriminator: nn.Module, real: np.ndarray)
     for name, module in (("generator", generator), ("discriminator", discriminator)):
         if any(each.dtype != torch.float32 or not each.is_cpu for each in module.parameters()):
             raise InputError(f"`{name}` must hold float32 weights on the CPU.")
+    if not generator.weights.requires_grad:
+        raise InputError("`generator` is frozen, and this trains it. Call generator.requires_grad_() first.")
     with torch.no_grad():
         fake = generator(torch.zeros(2, generator.noise_size))
         if fake.shape[1] != real.shape[1]:
             raise InputError(f"`generator` makes graphs of {fake.shape[1]} edges, and `real` has {real.shape[1]}.")
-        if getattr(discriminator, "edge_count", real.shape[1]) != real.shape[1]:
-            raise InputError(
-                f"`discriminator` is for {discriminator.edge_count} edges, and `real` has {real.shape[1]}."
-            )
+        try:
+            logits = discriminator.eval()(fake)
+        except (InputError, RuntimeError) as error:
+            raise InputError(f"`discriminator` cannot take graphs of {real.shape[1]} edges. {error}") from None
+    if logits.shape not in ((2,), (2, 1)):
+        raise InputError(f"`discriminator` must give one number for each graph, and for 2 gives {tuple(logits.shape)}.")
     return function
+
+
+@contextmanager
+def _modes_kept(discriminator: nn.Module) -> Iterator[None]:
+    if not isinstance(discriminator, nn.Module):
+        raise InputError(f"`discriminator` must be a torch module, not {type(discriminator).__name__}.")
+    modes = {module: module.training for module in discriminator.modules()}
+    try:
+        yield
+    finally:
+        for module, is_training in modes.items():
+            module.training = is_training
 
 
 def _for_trainer(module: nn.Module, loss: GanLoss | None) -> Discriminator:
     # Exact types, since a subclass may compute something else.
     has_twin = type(module) in (DenseDiscriminator, TriangleDiscriminator)
     has_default_loss = loss is None or type(loss) is CrossEntropyLoss
-    if has_twin and has_default_loss and all(parameter.requires_grad for parameter in module.parameters()):
-        assert isinstance(module, DenseDiscriminator | TriangleDiscriminator)
+    if isinstance(module, ShippedDiscriminator) and has_twin and has_default_loss and module.is_as_built():
         return module.to_fused()
     return AutogradDiscriminator(module, loss or CrossEntropyLoss())

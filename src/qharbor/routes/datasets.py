@@ -29,7 +29,7 @@ HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Dataset:
+class GraphDataset:
     """Graphs are normalised, float32, of shape (rows, edges)."""
 
     training: np.ndarray
@@ -107,7 +107,7 @@ def sample(
     return graphs if units == "nmi" else normalised(graphs)
 
 
-def load_dataset(options: RouteOptions, count: int, seed: int) -> Dataset:
+def load_dataset(options: RouteOptions, count: int, seed: int) -> GraphDataset:
     """`count` training graphs; a user's file gives all that it has, less the held-out part."""
     source = open_source(options)
     rng = np.random.default_rng(seed)
@@ -121,7 +121,7 @@ def load_dataset(options: RouteOptions, count: int, seed: int) -> Dataset:
     else:
         held_out_count = min(round(HELD_OUT_SHARE * len(source)), HELD_OUT_GRAPHS)
         held_out, training = np.split(rng.permutation(source), [held_out_count])
-    return Dataset(
+    return GraphDataset(
         training=normalised(training).astype(np.float32, order="C"),
         held_out=normalised(held_out).astype(np.float32, order="C"),
         totals=training.sum(axis=1),

@@ -52,7 +52,9 @@ def matrices(graphs: np.ndarray) -> np.ndarray:
         >>> matrices(np.array([3, 4, 5])).tolist()
         [[0, 3, 4], [3, 0, 5], [4, 5, 0]]
     """
-    ports = port_count(graphs)
+    graphs = np.asarray(graphs.detach().cpu() if hasattr(graphs, "detach") else graphs)
+    if not graphs.ndim or graphs.shape[-1] != math.comb(ports := port_count(graphs), 2):
+        raise InputError(f"`graphs` has the shape {graphs.shape}. An upper triangle has 3, 6, 10, ... edges.")
     return graphs[..., edge_index(ports)] * ~np.eye(ports, dtype=bool)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qharbor.errors import InputError
 from qharbor.files import atomic
 from qharbor.routes.edges import edge_names, is_metric, matrices, port_count, port_pairs
 from qharbor.routes.options import MAX_PORTS, MIN_PORTS
@@ -70,7 +71,9 @@ def _csv_rows(graphs: np.ndarray) -> bytes:
         groups[..., group] = _FOUR_DIGITS[low, 0]
     digits = groups.view(np.uint8)[..., -whole - decimals :]
     text = np.full((*graphs.shape, whole + decimals + 2), ord(","), np.uint8)
-    text[..., :whole], text[..., whole], text[..., whole + 1 : -1] = digits[..., :whole], ord("."), digits[..., whole:]
+    text[..., :whole] = digits[..., :whole]
+    text[..., whole] = ord(".")
+    text[..., whole + 1 : -1] = digits[..., whole:]
     text[:, -1, -1] = ord("\n")
     leading = text[..., : whole - 1]
     leading[np.logical_and.accumulate(leading == ord("0"), axis=-1)] = 0
@@ -114,5 +117,7 @@ def to_networkx(graph: np.ndarray) -> "networkx.Graph":
     """
     import networkx
 
-    pairs = port_pairs(port_count(graph))
-    return networkx.Graph([(*pair, {"weight": edge}) for pair, edge in zip(pairs, graph.tolist(), strict=True)])
+    matrix = matrices(graph)
+    if matrix.ndim != 2:
+        raise InputError("`graph` must be one row of edges. Convert several graphs one at a time.")
+    return networkx.Graph([(*pair, {"weight": matrix[pair].item()}) for pair in port_pairs(len(matrix))])

@@ -59,7 +59,8 @@ class Network:
         return self.points[path if path[-1] == end else []]
 
     def _shortest(self, nodes: np.ndarray, closed: Collection[str]) -> np.ndarray:
-        lanes, starts = self._open_lanes(closed), range(0, len(nodes), _SOURCES_AT_ONCE)
+        lanes = self._open_lanes(closed)
+        starts = range(0, len(nodes), _SOURCES_AT_ONCE)
         return np.concatenate([dijkstra(lanes, indices=nodes[at : at + _SOURCES_AT_ONCE])[:, nodes] for at in starts])
 
     def _open_lanes(self, closed: Collection[str]) -> csr_array:

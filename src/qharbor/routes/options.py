@@ -35,12 +35,6 @@ def check_ports(ports: int) -> int:
     return int(ports)
 
 
-def check_seed(seed: int) -> int:
-    if not (isinstance(seed, numbers.Integral) and seed >= 0):
-        raise InputError(f"`seed={seed!r}`: a seed is a whole number, 0 or more.")
-    return int(seed)
-
-
 class RouteOptions(Options):
     ports: int = Field(DEFAULT_PORTS, ge=MIN_PORTS, le=MAX_PORTS, description="Ports in each graph.")
     data: InputPath | None = Field(

@@ -20,7 +20,9 @@ class PortPool:
     def __init__(self, ports: Sequence[Port], size: int, min_distance_nmi: float, closed: Collection[str] = ()) -> None:
         if len(ports) < size:
             raise InputError(f"Graphs of {size} ports cannot be drawn from {len(ports)}. Add ports, or lower `ports`.")
-        self.ports, self.size, self.closed = ports, size, closed
+        self.ports = ports
+        self.size = size
+        self.closed = closed
         self._nodes, self._rows = np.unique(network().snap(positions(ports)), return_inverse=True)
         distances = network().distances_nmi(self._nodes, closed)
         # Neither a blocked route nor two ports on one node is a distance.

@@ -12,7 +12,8 @@ from qharbor.devices.device import Device
 from qharbor.devices.opening import as_device
 from qharbor.errors import InputError
 from qharbor.maxcut.api import solve_with
-from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Method, Solver
+from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Angles, Merge, Method, Objective, Pick, Solver
+from qharbor.options import check_seed, check_seeds
 
 Edges = Literal["centred", "dissimilar", "similar"]
 
@@ -61,7 +62,7 @@ class SinkhornAssignment(nn.Module):
         Args:
             scores: The cosines with the prototypes: (batch, prototypes), or (views, batch, prototypes).
             embeddings: Not read. It lets this module and `MaxCutAssignment` take each other's place.
-            seed: Likewise.
+            seed: Not read either.
         """
         if scores.ndim not in (2, 3):
             raise InputError(f"`scores` must be ([views,] batch, prototypes), not {tuple(scores.shape)}.")
@@ -74,7 +75,8 @@ def edge_weights(embeddings: Tensor, edges: Edges) -> np.ndarray:
     # Scaling unit vectors again would only add rounding, and with it change a run's cuts.
     if not ((vectors.norm(dim=1) - 1).abs() < 1e-5).all():
         vectors = functional.normalize(vectors, dim=1)
-    cosines = (vectors @ vectors.T).cpu().double().numpy()
+    with torch.autocast(vectors.device.type, enabled=False):
+        cosines = (vectors @ vectors.T).cpu().double().numpy()
     cosines = (cosines + cosines.T) / 2
     weights = np.abs(cosines) if edges == "similar" else (1 - cosines) / 2
     np.fill_diagonal(weights, 0)
@@ -107,10 +109,10 @@ class MaxCutAssignment(nn.Module):
         rounds: The rounds of refinement of each cut.
         device: Where circuits run: a name from `qharbor devices`, or a device from `qharbor.capped_device`.
         seed: With the number of calls so far, which `state_dict` holds, it decides every random choice.
-        angles: As in `qharbor.maxcut.solve`.
-        observable: Likewise.
-        pick: Likewise.
-        merge: Likewise.
+        angles: Where QAOA's angles come from. This and the next three are described in `qharbor.maxcut.solve`.
+        observable: What `adagrad` maximises.
+        pick: Which sample is kept.
+        merge: How the subproblems are joined.
 
     Example:
         >>> embeddings = torch.tensor([[1.0, 0.0], [1.0, 0.1], [0.9, 0.0], [0.0, 1.0]])
@@ -132,10 +134,10 @@ class MaxCutAssignment(nn.Module):
         rounds: int = 1,
         device: Device | str = "fast",
         seed: int = 0,
-        angles: Literal["simulator", "adagrad"] = "simulator",
-        observable: Literal["weighted", "unweighted"] = "weighted",
-        pick: Literal["best", "likeliest"] = "best",
-        merge: Literal["recursive", "average"] = "recursive",
+        angles: Angles = "simulator",
+        observable: Objective = "weighted",
+        pick: Pick = "best",
+        merge: Merge = "recursive",
     ) -> None:
         super().__init__()
         if edges not in get_args(Edges):
@@ -153,19 +155,19 @@ class MaxCutAssignment(nn.Module):
         )
         self.edges = edges
         self.circuit_device = as_device(device)
-        self.seed = seed
+        self.seed = check_seed(seed)
         self.register_buffer("calls", torch.tensor(0))
         self._latest: _SolvedGraph | None = None
 
     @torch.no_grad()
-    def forward(self, scores: Tensor, embeddings: Tensor, *, seed: Sequence[int] | None = None) -> Tensor:
+    def forward(self, scores: Tensor, embeddings: Tensor, *, seed: int | Sequence[int] | None = None) -> Tensor:
         """Give one-hot targets in the shape of `scores`, with no gradient. Each view gets a cut of its own.
 
         Args:
             scores: The cosines with the two prototypes: (batch, 2), or (views, batch, 2).
             embeddings: The vectors that gave those scores: (batch, width), or (views, batch, width). Their lengths do
                 not matter.
-            seed: Whole numbers that decide this call's random choices, in place of the module's own seed and count.
+            seed: The seed of this call's random choices, in place of the module's own seed and count.
         """
         if scores.ndim not in (2, 3) or scores.shape[-1] != 2 or not scores.numel():
             raise InputError(
@@ -176,11 +178,12 @@ class MaxCutAssignment(nn.Module):
                 f"`embeddings` must have a vector for each row of `scores`, which is {tuple(scores.shape)}; "
                 f"it is {tuple(embeddings.shape)}."
             )
-        if not embeddings.isfinite().all():
-            raise InputError("`embeddings` holds NaN or infinity.")
+        for name, values in (("embeddings", embeddings), ("scores", scores)):
+            if not values.isfinite().all():
+                raise InputError(f"`{name}` holds NaN or infinity.")
         if scores.ndim == 2:
             return self.forward(scores[None], embeddings[None], seed=seed)[0]
-        call_seed = [self.seed, int(self.calls)] if seed is None else seed
+        call_seed = [self.seed, int(self.calls)] if seed is None else check_seeds(seed)
         self.calls += 1
         views = range(len(scores))
         return torch.stack([self._assign(scores[view], embeddings[view], [*call_seed, view]) for view in views])
@@ -193,8 +196,7 @@ class MaxCutAssignment(nn.Module):
         if self._latest is None:
             return {}
         weights, cut_value, seed = self._latest
-        random_method = self.method.model_copy(update={"solver": "random", "angles": "simulator"})
-        random_cut = solve_with(random_method, weights, self.circuit_device, seed)
+        random_cut = solve_with(self.method.random_control(), weights, self.circuit_device, seed)
         positive_weight = max(float(weights.clip(min=0).sum()) / 2, 1e-12)
         return {"cut": cut_value / positive_weight, "random_cut": random_cut.value / positive_weight}
 

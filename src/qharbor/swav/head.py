@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from qharbor.errors import InputError
+
 HIDDEN_WIDTH, EMBEDDING_WIDTH = 256, 64
 
 
@@ -11,7 +13,7 @@ class SwAVHead(nn.Module):
     """Projects an encoder's features to 64-dimensional unit embeddings, and scores those against the prototypes.
 
     Args:
-        width: The features that it reads. Where an encoder gives more, these are the last ones: its deepest stage.
+        width: The features that the encoder gives for an image.
         prototypes: The number of clusters. `MaxCutAssignment` needs 2.
 
     Example:
@@ -34,8 +36,10 @@ class SwAVHead(nn.Module):
         self.prototypes = nn.Parameter(functional.normalize(torch.randn(prototypes, EMBEDDING_WIDTH), dim=1))
 
     def forward(self, features: Tensor) -> Tensor:
-        """Embeddings (..., 64) of unit length, for features (..., at least `width`)."""
-        projected = self.project(features.flatten(0, -2)[:, -self.width :])
+        """Embeddings (..., 64) of unit length, for features (..., width)."""
+        if features.ndim < 2 or features.shape[-1] != self.width:
+            raise InputError(f"`features` must be (..., batch, {self.width}), not {tuple(features.shape)}.")
+        projected = self.project(features.flatten(0, -2))
         return functional.normalize(projected, dim=1).reshape(*features.shape[:-1], EMBEDDING_WIDTH)
 
     def scores(self, embeddings: Tensor) -> Tensor:

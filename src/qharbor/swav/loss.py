@@ -11,7 +11,8 @@ TEMPERATURE = 0.1
 def swapped_prediction_loss(scores: Tensor, targets: Tensor, temperature: float = TEMPERATURE) -> Tensor:
     log_probabilities = torch.log_softmax(scores.float() / temperature, dim=-1)
     # Row t, column v: the cross-entropy of view v's prediction of view t's targets.
-    cross_entropies = -torch.einsum("tbk,vbk->tv", targets, log_probabilities) / scores.shape[1]
+    with torch.autocast(scores.device.type, enabled=False):
+        cross_entropies = -torch.einsum("tbk,vbk->tv", targets, log_probabilities) / scores.shape[1]
     swapped_pairs = cross_entropies.numel() - len(targets)
     return (cross_entropies.sum() - cross_entropies.diagonal().sum()) / swapped_pairs
 
@@ -44,6 +45,8 @@ class SwAVLoss(nn.Module):
             scores: Each view's cosines with the prototypes, of shape (views, batch, prototypes).
             targets: The assignments of the first views, of shape (assigned views, batch, prototypes).
         """
+        if not (isinstance(scores, Tensor) and isinstance(targets, Tensor)):
+            raise InputError("`scores` and `targets` must each be one tensor. Join the views with torch.stack.")
         if scores.ndim != 3 or len(scores) < 2:
             raise InputError(f"`scores` must be (2 or more views, batch, prototypes), not {tuple(scores.shape)}.")
         if targets.shape[1:] != scores.shape[1:] or not 1 <= len(targets) <= len(scores):

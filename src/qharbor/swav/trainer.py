@@ -108,7 +108,8 @@ class SwAVTrainer:
     def _update(self, batch: np.ndarray, epoch: int, number: int, rng: np.random.Generator) -> Tensor:
         """One step of the optimiser. Gives this process's part of the loss, and of the smallest cluster's share."""
         self._settle_batch_norms(steps_done=epoch * self._batch_shape.batches + number)
-        embeddings = self._head(self._view_features(batch, rng))
+        deepest_features = self._view_features(batch, rng)[..., -self._head.width :]
+        embeddings = self._head(deepest_features)
         scores = self._head.scores(embeddings)
         targets = self._targets(embeddings[:LARGE_VIEWS], epoch, number)
         loss = self._loss(scores, targets[:, self._group.shard]) * scores.shape[1] / len(batch)

@@ -121,7 +121,9 @@ def _edge_list(
 ) -> GraphFile:
     """A row that holds one name and nothing else is an isolated node."""
     index: dict[str, int] = {}
-    pairs, edges, alone = [], [], []
+    pairs = []
+    edges = []
+    alone = []
     for row in rows:
         first, second = row.cell(ends[0]), row.cell(ends[1])
         if first and second:
@@ -168,7 +170,8 @@ def _merge_spellings(sheet: Sheet, spellings: list[str], case: str | None) -> tu
 def assemble(names: list[str], ends: np.ndarray, weights: np.ndarray, note: str) -> GraphFile:
     graph = from_edges(len(names), ends[:, 0], ends[:, 1], weights)
     pairs = ends[ends[:, 0] != ends[:, 1]]
-    loops, repeats = len(ends) - len(pairs), len(pairs) - len(np.unique(np.sort(pairs) @ [len(names), 1]))
+    loops = len(ends) - len(pairs)
+    repeats = len(pairs) - len(np.unique(np.sort(pairs) @ [len(names), 1]))
     notes = [note]
     if loops:
         notes.append(f"Self-loops left out, since no cut crosses them: {loops:,}.")

@@ -29,10 +29,10 @@ def read_graph(path: str | Path, *, form: str | None = None, letter_case: str | 
         letter_case: Whether names that differ only in case or a full stop are one node (`ignore`) or two (`keep`).
 
     Returns:
-        The `graph`, which `solve` takes, its nodes' `names`, and `notes` on how the file was understood.
+        What `solve` takes: the `graph`, its nodes' `names`, and `notes` on how the file was understood.
 
     Example:
-        >>> solve(read_graph("graph.csv").graph).value  # doctest: +SKIP
+        >>> solve(read_graph("graph.csv")).value  # doctest: +SKIP
     """
     if form not in (None, "gset", "edges", "matrix"):
         raise InputError(f"`form={form!r}`: it is gset, edges or matrix.")

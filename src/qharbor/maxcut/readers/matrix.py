@@ -44,7 +44,8 @@ def _layout(sheet: Sheet, rows: list[Row]) -> _Layout | None:
     if cornered and _heads_no_column(sheet, rows):
         cornered = False
     if below and (cornered or len(head) == len(below) == width - 1):
-        names, by_name = head[-len(below) :], {folded(row.cells[0]): row for row in below}
+        names = head[-len(below) :]
+        by_name = {folded(row.cells[0]): row for row in below}
         if Counter(map(folded, names)) == Counter(folded(row.cells[0]) for row in below):
             return _Layout(names, [by_name[folded(name)] for name in names], 1, labelled=True)
         if len(below) > 2:

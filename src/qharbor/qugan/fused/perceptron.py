@@ -14,18 +14,24 @@ from numba import njit
 @njit(cache=True, fastmath=True)
 def _forward(widths: np.ndarray, leak: float, weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """Every layer's outputs (rows, width), one after another in a flat array. The last layer is linear."""
-    rows, layers, at, filled = len(inputs), len(widths) - 1, 0, 0
+    rows = len(inputs)
+    layers = len(widths) - 1
+    at = 0
+    filled = 0
     activations = np.empty(rows * (widths.sum() - widths[0]), np.float32)
     for layer in range(layers):
         fan_in, width = widths[layer], widths[layer + 1]
         outputs = activations[filled : filled + rows * width].reshape(rows, width)
         np.dot(inputs, weights[at : at + width * fan_in].reshape(width, fan_in).T, outputs)
-        biases, slope = weights[at + width * fan_in :], np.float32(leak if layer < layers - 1 else 1)
+        biases = weights[at + width * fan_in :]
+        slope = np.float32(leak if layer < layers - 1 else 1)
         for row in range(rows):
             for unit in range(width):
                 value = outputs[row, unit] + biases[unit]
                 outputs[row, unit] = value if value > 0 else slope * value
-        inputs, at, filled = outputs, at + width * (fan_in + 1), filled + rows * width
+        inputs = outputs
+        at += width * (fan_in + 1)
+        filled += rows * width
     return activations
 
 
@@ -39,7 +45,9 @@ def _backward(
     slopes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """From the loss's `slopes` (rows, outputs), its gradients for the weights and for the inputs."""
-    rows, at, filled = len(inputs), len(weights), len(activations) - slopes.size
+    rows = len(inputs)
+    at = len(weights)
+    filled = len(activations) - slopes.size
     gradient = np.zeros(len(weights), np.float32)
     for layer in range(len(widths) - 2, -1, -1):
         fan_in, width = widths[layer], widths[layer + 1]

@@ -30,7 +30,9 @@ def _ordered(a: Any, b: Any) -> tuple[Any, Any]:
 @njit(cache=True)
 def _describe(sides: np.ndarray, graphs: np.ndarray, tile: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For one tile of `graphs`, tiles of its edges, of each triangle's shape, and of each one's middle side."""
-    edges, shapes, middles = new_tile(graphs.shape[1]), new_tile(4 * len(sides)), new_tile(len(sides))
+    edges = new_tile(graphs.shape[1])
+    shapes = new_tile(4 * len(sides))
+    middles = new_tile(len(sides))
     read_tile(graphs, tile * WIDTH, edges)
     for triangle in range(len(sides)):
         low, high = _ordered(load(edges, sides[triangle, 0] * WIDTH), load(edges, sides[triangle, 1] * WIDTH))
@@ -96,7 +98,9 @@ def weight_gradients(
         _, shapes, _ = _describe(sides, graphs, tile)
         read_tile(slopes, tile * WIDTH, upstream)
         for unit in range(len(weights)):
-            row, totals, count = _unit(weights, unit), (zero, zero, zero, zero), zero
+            row = _unit(weights, unit)
+            totals = (zero, zero, zero, zero)
+            count = zero
             for at in range(0, len(shapes), _SHAPE):
                 shape = _shape(shapes, at)
                 active = where_positive(_response(row, shape), 1, 0)
@@ -117,13 +121,15 @@ def graph_gradient(
         read_tile(slopes, tile * WIDTH, upstream)
         by_edge = new_tile(graphs.shape[1])
         for triangle in range(len(sides)):
-            shape, totals = _shape(shapes, triangle * _SHAPE), (zero, zero, zero, zero)
+            shape = _shape(shapes, triangle * _SHAPE)
+            totals = (zero, zero, zero, zero)
             for unit in range(len(weights)):
                 row = _unit(weights, unit)
                 totals = _added(totals, where_positive(_response(row, shape), load(upstream, unit * WIDTH), 0), row)
             by_slack, by_upper, by_lower, by_near = totals
             by_low = by_slack - by_lower - by_near * shape[3] * shape[3] * (1 / NEAR)
-            by_middle, by_high = by_slack - by_upper + by_lower, by_upper - by_slack
+            by_middle = by_slack - by_upper + by_lower
+            by_high = by_upper - by_slack
             for side in range(3):
                 at = sides[triangle, side] * WIDTH
                 rank = load(edges, at) - load(middles, triangle * WIDTH)

@@ -19,12 +19,15 @@ from qharbor.sim.tiles import new_tile, read_tile, write_tile
 @njit(cache=True)
 def _angles(program: Program, weights: np.ndarray, noise: np.ndarray, first: int) -> tuple[Any, Any]:
     """Tiles of the noise, with a last column of ones, and of each rotation's angle."""
-    inputs, angles = new_tile(noise.shape[1] + 1), new_tile(len(program.pairs))
+    inputs = new_tile(noise.shape[1] + 1)
+    angles = new_tile(len(program.pairs))
     read_tile(noise, first, inputs)
     store(inputs, noise.shape[1] * WIDTH, splat(1))
     terms = program.terms
     for term in range(len(terms)):
-        at, weight, column = terms[term, 0] * WIDTH, terms[term, 1], terms[term, 2] * WIDTH
+        at = terms[term, 0] * WIDTH
+        weight = terms[term, 1]
+        column = terms[term, 2] * WIDTH
         factor = program.coefficients[term] * (weights[weight] if weight < len(weights) else 1)
         store(angles, at, load(angles, at) + factor * load(inputs, column))
     return inputs, angles
@@ -64,7 +67,8 @@ def forward(
 ) -> None:
     """For tiles `start` to `stop`, fill the final `states` (tiles, size * WIDTH) and `values` (batch, observables)."""
     length, steps = program.size * WIDTH, program.steps
-    spectrum, read = new_tile(program.size), new_tile(len(program.masks))
+    spectrum = new_tile(program.size)
+    read = new_tile(len(program.masks))
     for tile in range(start, stop):
         first, state = tile * WIDTH, states[tile]
         _, angles = _angles(program, weights, noise, first)
@@ -102,12 +106,16 @@ def backward(
     With H the sum of the observables weighted by `upstream`, the state psi and the adjoint 2 H psi are turned back
     through the circuit together. A rotation's derivative is the sum over its pairs of their cross product.
     """
-    length, steps, terms = program.size * WIDTH, program.steps, program.terms
-    state, read = new_tile(program.size), new_tile(len(program.masks))
+    length = program.size * WIDTH
+    steps = program.steps
+    terms = program.terms
+    state = new_tile(program.size)
+    read = new_tile(len(program.masks))
     for tile in range(start, stop):
         first = tile * WIDTH
         inputs, angles = _angles(program, weights, noise, first)
-        adjoint, input_slopes = new_tile(program.size), new_tile(noise.shape[1] + 1)
+        adjoint = new_tile(program.size)
+        input_slopes = new_tile(noise.shape[1] + 1)
         read_tile(upstream, first, read)
         for observable in range(len(program.masks)):
             at = program.masks[observable] * WIDTH
@@ -118,7 +126,9 @@ def backward(
             store(adjoint, at, load(adjoint, at) * load(state, at))
         for rotation in range(len(program.pairs) - 1, -1, -1):
             sine, cosine = sincos(-load(angles, rotation * WIDTH))
-            entry, flip, slope = 0, program.flips[rotation], splat(0)
+            entry = 0
+            flip = program.flips[rotation]
+            slope = splat(0)
             for pair in range(program.pairs[rotation]):
                 a, b = _turn(state, entry * WIDTH, (entry ^ flip) * WIDTH, sine, cosine)
                 c, d = _turn(adjoint, entry * WIDTH, (entry ^ flip) * WIDTH, sine, cosine)

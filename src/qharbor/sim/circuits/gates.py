@@ -65,7 +65,8 @@ class GateTable(BaseModel):
 
     def angles(self, weights: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Every gate's angle, (batch, gates), for noise (batch, noise_size). Fixed gates get 0."""
-        angles, weights = np.zeros((len(noise), len(self.gates))), np.append(weights, 1.0)
+        angles = np.zeros((len(noise), len(self.gates)))
+        weights = np.append(weights, 1.0)
         for at, term, factor in self._factors(noise):
             angles[:, at] += factor * weights[term.weight]
         return angles

@@ -58,9 +58,13 @@ class _Frame:
         self.z = [_Pauli(0, 0, 1 << wire) for wire in range(qubits)]
 
     def absorb(self, name: str, wires: Sequence[int]) -> None:
-        x, z, first, last = self.x, self.z, wires[0], wires[-1]
+        x = self.x
+        z = self.z
+        first = wires[0]
+        last = wires[-1]
         if name == "CNOT":
-            x[first], z[last] = x[first].times(x[last]), z[first].times(z[last])
+            x[first] = x[first].times(x[last])
+            z[last] = z[first].times(z[last])
         if name == "CZ":
             x[first], x[last] = x[first].times(z[last]), x[last].times(z[first])
         if name in ("PauliX", "PauliY"):
@@ -128,7 +132,8 @@ def compile_table(table: GateTable, observables: Sequence[Sequence[int]]) -> Pro
     for rotation, ((phase, x, z), angle) in enumerate(generators):
         flips[rotation] = span.add(x)
         walk = _even_walk(span.parity_mask(z), len(span.basis))
-        pairs[rotation], steps[rotation, : len(walk)] = 1 << len(walk), walk
+        pairs[rotation] = 1 << len(walk)
+        steps[rotation, : len(walk)] = walk
         for coefficient, weight, noise in angle:
             terms.append((rotation, weight % (table.parameters + 1), noise % (table.noise_size + 1)))
             coefficients.append((1 - phase) * coefficient / 2)

@@ -24,7 +24,8 @@ def _typical_field(weights: np.ndarray) -> float:
         strength = 0.0
         for v in range(len(weights)):
             strength += weights[u, v] * weights[u, v]
-        total, squares = total + strength, squares + strength * strength
+        total = total + strength
+        squares = squares + strength * strength
     return math.sqrt(squares / total) if total else 1.0
 
 
@@ -52,11 +53,14 @@ def _closed_form(weights: np.ndarray, gammas: Any, trig: np.ndarray, out: np.nda
             of_u = of_v = of_sum = of_difference = splat(1)
             for k in range(nodes):
                 if k != u and k != v:
-                    at_u, at_v = 2 * WIDTH * (u * nodes + k), 2 * WIDTH * (v * nodes + k)
+                    at_u = 2 * WIDTH * (u * nodes + k)
+                    at_v = 2 * WIDTH * (v * nodes + k)
                     cos_u, cos_v = load(trig, at_u), load(trig, at_v)
-                    cosines, sines = cos_u * cos_v, load(trig, at_u + WIDTH) * load(trig, at_v + WIDTH)
+                    cosines = cos_u * cos_v
+                    sines = load(trig, at_u + WIDTH) * load(trig, at_v + WIDTH)
                     of_u, of_v = of_u * cos_u, of_v * cos_v
-                    of_sum, of_difference = of_sum * (cosines - sines), of_difference * (cosines + sines)
+                    of_sum = of_sum * (cosines - sines)
+                    of_difference = of_difference * (cosines + sines)
             a += weights[u, v] / 4 * load(trig, 2 * WIDTH * (u * nodes + v) + WIDTH) * (of_u + of_v)
             b += weights[u, v] / 4 * (of_sum - of_difference)
     store(out, 0, a)
@@ -69,7 +73,8 @@ def _first_optimum(first: int, last: int, weights: np.ndarray, angles: np.ndarra
     """angles[:, graph] = (gamma, beta) at the first maximum in gamma: on a wide grid, then on a fine one about it."""
     nodes = weights.shape[1]
     trig = np.empty((nodes, nodes, 2, WIDTH), np.float32)
-    grid, terms = np.empty(WIDTH, np.float32), np.empty((3, WIDTH), np.float32)
+    grid = np.empty(WIDTH, np.float32)
+    terms = np.empty((3, WIDTH), np.float32)
     for graph in range(first, last):
         store(grid, 0, load(_GAMMA_GRID, 0) / _typical_field(weights[graph]))
         for fine in range(2):
@@ -78,9 +83,11 @@ def _first_optimum(first: int, last: int, weights: np.ndarray, angles: np.ndarra
             while peak + 1 < WIDTH and terms[2, peak + 1] > terms[2, peak]:
                 peak += 1
             if fine:
-                angles[0, graph], angles[1, graph] = grid[peak], math.atan2(terms[0, peak], -terms[1, peak] / 2) / 4
+                angles[0, graph] = grid[peak]
+                angles[1, graph] = math.atan2(terms[0, peak], -terms[1, peak] / 2) / 4
             else:
-                low, high = grid[peak - 1] if peak else grid[0] / 8, grid[min(peak + 1, WIDTH - 1)]
+                low = grid[peak - 1] if peak else grid[0] / 8
+                high = grid[min(peak + 1, WIDTH - 1)]
                 for lane in range(WIDTH):
                     grid[lane] = low + (high - low) * lane / (WIDTH - 1)
 

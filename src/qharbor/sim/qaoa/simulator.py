@@ -69,11 +69,13 @@ def energy_and_gradient(
     state = _evolve(weights, gammas, betas)
     energy = scale * (unit.sum() / 4 - state.mean(unit) / 2)
     bra = state.weighed(unit)
-    overlaps, later_gamma = np.empty((len(gammas), 2)), 0.0
+    overlaps = np.empty((len(gammas), 2))
+    later_gamma = 0.0
     for layer in reversed(range(len(gammas))):
         state.layer(weights, -later_gamma, -betas[layer])
         bra.layer(weights, -later_gamma, -betas[layer])
-        overlaps[layer], later_gamma = state.overlaps(bra, unit), gammas[layer]
+        overlaps[layer] = state.overlaps(bra, unit)
+        later_gamma = gammas[layer]
     return energy, scale * scale * overlaps[:, 0] / 2, -scale * overlaps[:, 1]
 
 

@@ -45,7 +45,8 @@ class State:
     def __init__(self, nodes: int) -> None:
         row_bits = max(nodes, FEWEST_NODES) - 1 - passes.LANE_NODES
         across = max(3, -(-(row_bits - _TILE_BITS) // 3) * 3)
-        self.tiles, self.tile_rows = 1 << across, 1 << (row_bits - across)
+        self.tiles = 1 << across
+        self.tile_rows = 1 << (row_bits - across)
         self.amplitudes = aligned_empty(1 << row_bits, passes.ROW)
         self._fresh = True
 
@@ -108,7 +109,8 @@ def _run_small(
     tiles = len(state) // len(table)
     for graph in range(len(weights)):
         for layer in range(gammas.shape[1]):
-            angles, beta = half_angles(weights[graph], gammas[graph, layer]), betas[graph, layer]
+            angles = half_angles(weights[graph], gammas[graph, layer])
+            beta = betas[graph, layer]
             passes.layer_in_tiles(passes.ZERO, tiles // 2, state, table, angles, beta, layer == 0)
             passes.mix_across_tiles(passes.ZERO, len(table), state, len(table), beta)
         if len(observables):
@@ -122,7 +124,8 @@ def run_small(
     """For a batch of graphs: `State.mean` of each observable (there may be none), and `State.draw`."""
     graphs, nodes = weights.shape[:2]
     weights, observables = _padded(weights), _padded(observables)
-    means, cuts = np.empty(len(observables)), np.empty(quantiles.shape, np.int64)
+    means = np.empty(len(observables))
+    cuts = np.empty(quantiles.shape, np.int64)
 
     def share(first: int, last: int) -> None:
         state, part = State(nodes), slice(first, last)

@@ -50,7 +50,8 @@ class TorchState:
         def overlap(ket: torch.Tensor) -> float:
             return float(ket.mul_(bra.amplitudes.conj()).sum().imag)
 
-        phase, flipped = overlap(self.amplitudes * self._diagonal(weights)), self.amplitudes.flip(0)
+        phase = overlap(self.amplitudes * self._diagonal(weights))
+        flipped = self.amplitudes.flip(0)
         for qubit in range(len(weights) - 1):
             flipped += self.amplitudes.view(-1, 2, 1 << qubit).flip(1).ravel()
         return np.array([phase, overlap(flipped)])

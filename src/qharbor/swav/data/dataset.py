@@ -162,7 +162,8 @@ def _thin_defects(dataset: Dataset, share: float, seed: int) -> None:
     others = [image for image in training if not dataset.is_defective(image)]
     if not defects:
         raise InputError("Thinning out the defects needs their labels. Name their class with `defect`.")
-    surplus = defects[round(len(others) * share / (1 - share)) :] or others[round(len(defects) * (1 - share) / share) :]
+    most_defects = round(len(others) * share / (1 - share))
+    surplus = defects[most_defects:] or others[round(len(defects) * (1 - share) / share) :]
     dropped = {image.digest for image in surplus}
     dataset.images = [image for image in dataset.images if image.digest not in dropped]
 

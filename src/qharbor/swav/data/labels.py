@@ -61,7 +61,8 @@ def read_label_file(path: Path, names: Sequence[str]) -> dict[str, str]:
     finder = _Finder(names)
     labels: dict[str, str] = {}
     for row in rows:
-        written, label = row.cell(columns["path"]), _as_label(row.cell(columns["label"]))
+        written = row.cell(columns["path"])
+        label = _as_label(row.cell(columns["label"]))
         if label is None:
             continue
         found = finder.find(written)

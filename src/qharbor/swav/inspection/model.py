@@ -74,9 +74,13 @@ class InspectionModel(nn.Module):
             raise Unreadable(f"too large for tiles of {config.tile} pixels: it would make {rows * columns:,}")
         return self.tiles(torch.from_numpy(image))
 
+    def embed(self, features: Tensor) -> Tensor:
+        """The head reads the encoder's deepest stage, whose features come last."""
+        return self.head(features[:, -self.head.width :])
+
     def forward(self, features: Tensor, exposures: Tensor) -> Outputs:
         """From the encoder's features (tiles, width) and the tiles' exposures (tiles, 2)."""
-        embedding = self.head(features)
+        embedding = self.embed(features)
         anomaly = self.memory(features)
         return Outputs(
             cluster_margin=embedding @ self.boundary[:-1] + self.boundary[-1],
@@ -107,7 +111,7 @@ class InspectionModel(nn.Module):
     @torch.no_grad()
     def fit_clusters(self, features: Tensor, anomaly: np.ndarray) -> None:
         """Set the clusters' boundary from a sample of the training tiles. Cluster 1 is the rarer."""
-        embeddings = self.head(features.to(compute_device()))
+        embeddings = self.embed(features.to(compute_device()))
         self.boundary.copy_(cluster_boundary(embeddings, self.head.prototypes, anomaly))
 
     def add_labels(self, fitted: "FittedProbe", cluster_names: list[str] | None) -> None:

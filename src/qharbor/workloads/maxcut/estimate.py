@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from qharbor.devices.catalogue import DeviceSpec, find_device
 from qharbor.devices.work import Work
-from qharbor.maxcut.plan import plan, solve_work
+from qharbor.maxcut.plan import ADAGRAD_STEPS, plan, solve_work
 from qharbor.maxcut.readers.graph_file import read_graph
 from qharbor.workloads.maxcut.settings import MaxCut
 
@@ -24,13 +24,19 @@ def estimate(settings: MaxCut) -> Work:
 def _subproblem_seconds(nodes: int, settings: MaxCut, spec: DeviceSpec) -> float:
     if settings.solver in ("anneal", "gw") or nodes < 2:
         return 0.0
-    if settings.solver != "qaoa":
-        layers_run = int(settings.solver == "exact")
-    elif settings.angles == "adagrad":
-        layers_run = 60 * settings.layers**2 * spec.fast
-    else:
-        # Each added layer takes about ten gradients, each worth five runs of the circuit.
-        layers_run = settings.layers * spec.fast + 50 * sum(range(2, settings.layers + 1))
     shape = plan(nodes, settings, spec)
     subproblems = sum(level.subproblems for level in shape.levels) + shape.rounds * shape.groups(1)
-    return subproblems * (_SECONDS_PER_SHOT * settings.shots + _SECONDS_PER_AMPLITUDE * layers_run * 2**shape.size)
+    amplitudes = _layers_simulated(settings, spec) * 2**shape.size
+    return subproblems * (_SECONDS_PER_SHOT * settings.shots + _SECONDS_PER_AMPLITUDE * amplitudes)
+
+
+def _layers_simulated(settings: MaxCut, spec: DeviceSpec) -> int:
+    """The passes that qharbor's kernels make over one subproblem's state. Another device's time is counted apart."""
+    if settings.solver != "qaoa":
+        return 1 if settings.solver == "exact" else 0
+    if settings.angles == "adagrad":
+        shifted_circuits = ADAGRAD_STEPS * 4 * settings.layers
+        return shifted_circuits * settings.layers if spec.fast else 0
+    # Each added layer takes about ten gradients, each worth five runs of the circuit.
+    finding_angles = 50 * sum(range(2, settings.layers + 1))
+    return finding_angles + (settings.layers if spec.fast else 0)

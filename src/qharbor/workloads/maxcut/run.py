@@ -42,7 +42,7 @@ def run(settings: MaxCut, context: JobContext) -> dict[str, Any]:
 def _run_controls(search: Search, settings: MaxCut, context: JobContext) -> Curves:
     """The same search on as many random cuts, and annealing at its own default."""
     methods = {
-        "random": settings.model_copy(update={"solver": "random", "rounds": search.plan.rounds, "pick": "best"}),
+        "random": settings.random_control().model_copy(update={"rounds": search.plan.rounds}),
         "anneal": settings.model_copy(update={"solver": "anneal", "rounds": None}),
     }
     curves: Curves = {}

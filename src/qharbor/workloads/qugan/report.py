@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qharbor.routes.datasets import Dataset
+from qharbor.routes.datasets import GraphDataset
 from qharbor.routes.edges import port_count, triangles
 from qharbor.runtime.pages.page import Page
 from qharbor.workloads.qugan.route_map import draw_routes
@@ -24,7 +24,7 @@ def show_scores(page: Page, scores: Mapping[str, Mapping[str, float]]) -> None:
     )
 
 
-def draw_run(page: Page, epochs: Sequence[Mapping[str, float]], graphs: np.ndarray, data: Dataset) -> None:
+def draw_run(page: Page, epochs: Sequence[Mapping[str, float]], graphs: np.ndarray, data: GraphDataset) -> None:
     if epochs:
         _curves(page, epochs, float(data.held_out.std()))
     _distributions(page, graphs, data.held_out)

@@ -33,7 +33,8 @@ def draw_routes(axes: Any, pool: PortPool) -> None:
     ports = [pool.ports[at] for at in draw]
     axes.plot(*positions(ports).T, "o", color="C1", markersize=5)
     for port in ports:
-        label, place = literal(port.name[:_LONGEST_LABEL]), (port.longitude, port.latitude)
+        label = literal(port.name[:_LONGEST_LABEL])
+        place = (port.longitude, port.latitude)
         axes.annotate(label, place, xytext=(4, 4), textcoords="offset points")
     shown = np.concatenate([*routes, positions(ports), positions(pool.ports)])
     low = np.maximum(np.nanmin(shown, axis=0) - _MARGIN_DEGREES, (-180, -90))

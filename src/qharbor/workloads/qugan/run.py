@@ -14,7 +14,7 @@ from qharbor.qugan.fused.discriminators import FusedDenseDiscriminator, FusedTri
 from qharbor.qugan.generators import Generator, build_generator
 from qharbor.qugan.model import Model, length_table
 from qharbor.qugan.trainer import BETAS, Discriminator, GanTrainer, Stream
-from qharbor.routes.datasets import Dataset, load_dataset
+from qharbor.routes.datasets import GraphDataset, load_dataset
 from qharbor.routes.edges import is_metric
 from qharbor.routes.options import HELD_OUT_GRAPHS
 from qharbor.runtime.context import JobContext
@@ -53,7 +53,7 @@ def run(settings: QuGAN, context: JobContext) -> dict[str, Any]:
     }
 
 
-def build_trainer(settings: QuGAN, architecture: Architecture, data: Dataset, device: Device) -> GanTrainer:
+def build_trainer(settings: QuGAN, architecture: Architecture, data: GraphDataset, device: Device) -> GanTrainer:
     rng = np.random.default_rng([settings.seed, Stream.START])
     generator = build_generator(architecture, device, settings.shots, settings.gradient)
     weights = generator.initial_weights(settings.init_scale, rng)
@@ -85,7 +85,7 @@ def build_trainer(settings: QuGAN, architecture: Architecture, data: Dataset, de
 
 
 def _evaluate(
-    model: Model, generator: Generator, data: Dataset, settings: QuGAN, context: JobContext
+    model: Model, generator: Generator, data: GraphDataset, settings: QuGAN, context: JobContext
 ) -> dict[str, Any]:
     """Score the model beside real graphs and the paper's baseline, and fill the page."""
     rng = np.random.default_rng([settings.seed, Stream.EVALUATION])
@@ -123,7 +123,7 @@ def _evaluation_graphs(
     return model.sample(build_generator(model.architecture), HELD_OUT_GRAPHS, rng), "fast"
 
 
-def _data_notes(data: Dataset, architecture: Architecture) -> list[str]:
+def _data_notes(data: GraphDataset, architecture: Architecture) -> list[str]:
     """What the owner of a file of graphs should know before trusting the model or its scores."""
     notes = []
     if broken := int((~is_metric(np.concatenate([data.training, data.held_out]))).sum()):

@@ -74,7 +74,8 @@ def _densities(page: Page, models: Models, results: Mapping[str, list[dict[str, 
     real = density(load_dataset(RouteOptions(), 1, seed=0).held_out)
     with page.figure("paper-density", f"The pooled edges after training. {_LINES}", (11, 2.9)) as figure:
         for axes, name in _panels(figure, models, "Density", "Edge"):
-            trained, rng = [Model.load(run.path) for run in models[name]], np.random.default_rng(0)
+            trained = [Model.load(run.path) for run in models[name]]
+            rng = np.random.default_rng(0)
             samples = [model.sample(build_generator(model.architecture), _SAMPLED_GRAPHS, rng) for model in trained]
             _draw_seeds(axes, centres, np.array(list(map(density, samples))), results[name])
             axes.plot(centres, real, label="real graphs", **REAL_STYLE)

@@ -100,7 +100,8 @@ def cluster_galleries(page: Page, outputs: DatasetOutputs) -> None:
 def error_galleries(page: Page, outputs: DatasetOutputs) -> None:
     test = outputs.labels.test
     test = test[outputs.images.defect_logit.numpy()[test].argsort()]
-    defective, rejected = outputs.labels.bags.defective[test], outputs.rejected[test]
+    defective = outputs.labels.bags.defective[test]
+    rejected = outputs.rejected[test]
     rows = {"Missed defects": test[defective & ~rejected], "False rejects": test[~defective & rejected][::-1]}
     gallery(page, "errors", "The worst errors first. Some may be wrong labels.", outputs, rows)
 

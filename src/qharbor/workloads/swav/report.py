@@ -101,7 +101,9 @@ def _describe_errors(page: Page, outputs: DatasetOutputs, result: Mapping[str, A
 
 def worth_labelling(outputs: DatasetOutputs) -> np.ndarray:
     """With a probe, the images nearest its threshold. Without, each cluster's from the rarest to the most usual."""
-    config, images, dataset = outputs.config, outputs.images, outputs.dataset
+    config = outputs.config
+    images = outputs.images
+    dataset = outputs.dataset
     usable = np.flatnonzero([not (record.held_out and dataset.given_test) for record in dataset.images])
     unused = np.setdiff1d(usable, outputs.labels.train)
     unlabelled = unused[[dataset.images[index].label is None for index in unused]]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from qharbor.devices.catalogue import find_device
-from qharbor.maxcut.method import Method, fitting_size
+from qharbor.maxcut.method import Angles, Merge, Method, Objective, Pick, fitting_size
 from qharbor.options import InputPath
 from qharbor.runtime.settings import JobSettings
 from qharbor.swav.encoder_names import DEFAULT_ENCODER, SMALL_ENCODER
@@ -93,10 +93,10 @@ class SwAV(JobSettings):
     sample_size: int = _as_in_maxcut("sample_size")
     layers: int = _as_in_maxcut("layers")
     rounds: int = Field(1, ge=0, le=10_000, description="Rounds of refinement of each cut, each one device call.")
-    angles: Literal["simulator", "adagrad"] = _as_in_maxcut("angles")
-    observable: Literal["weighted", "unweighted"] = _as_in_maxcut("observable")
-    pick: Literal["best", "likeliest"] = _as_in_maxcut("pick")
-    merge: Literal["recursive", "average"] = _as_in_maxcut("merge")
+    angles: Angles = _as_in_maxcut("angles")
+    observable: Objective = _as_in_maxcut("observable")
+    pick: Pick = _as_in_maxcut("pick")
+    merge: Merge = _as_in_maxcut("merge")
 
     memory_gb: float = Field(2.0, gt=0, description="Images or features beyond this are kept in a temporary file.")
     cache_gb: float = Field(2.0, ge=0, description="Disk for frozen features that later runs reuse; 0 keeps none.")

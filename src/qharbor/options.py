@@ -1,7 +1,7 @@
 """Checked arguments. A class of options gives Python's arguments, the flags and the keys of a config file alike."""
 
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -58,14 +58,15 @@ class Options(BaseModel):
 
 
 def check_seed(seed: int) -> int:
-    if not (isinstance(seed, numbers.Integral) and seed >= 0):
+    if not (isinstance(seed, (int, numbers.Integral)) and seed >= 0):
         raise InputError(f"`seed={seed!r}`: a seed is a whole number, 0 or more.")
     return int(seed)
 
 
 def check_seeds(seed: int | Sequence[int]) -> list[int]:
     """A seed of one or more parts, as NumPy's generators take it."""
-    return [check_seed(part) for part in (seed if isinstance(seed, Iterable) else [seed])]
+    parts: Any = seed if hasattr(seed, "__len__") else [seed]
+    return list(map(check_seed, parts))
 
 
 def without_argument_marks(error: InputError) -> str:

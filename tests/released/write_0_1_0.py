@@ -121,6 +121,7 @@ def make_portable(root, scratch):
             path.unlink()
         elif path.suffix in (".json", ".jsonl", ".html", ".txt"):
             text = path.read_text().replace(str(root), ROOT_MARK).replace(scratch, ROOT_MARK)
+            text = text.replace(str(Path(qharbor.__file__).parents[1]), ROOT_MARK)
             path.write_text(text.replace(f"{platform.node()}, ", "laptop, "))
 
 

@@ -77,9 +77,11 @@ def as_graph(weights: Any) -> Graph:
     if hasattr(weights, "tocoo"):
         return _from_sparse(weights)
     matrix = _checked_matrix(weights)
-    nodes, entries = len(matrix), np.flatnonzero(matrix != 0)
-    starts = np.searchsorted(entries, np.arange(nodes + 1) * nodes)
-    return Graph(starts, entries - np.repeat(np.arange(nodes) * nodes, np.diff(starts)), matrix.ravel()[entries])
+    entries = np.flatnonzero(matrix != 0)
+    row_starts = np.arange(len(matrix) + 1) * len(matrix)
+    starts = entries.searchsorted(row_starts)
+    neighbours = entries - row_starts[:-1].repeat(starts[1:] - starts[:-1])
+    return Graph(starts, neighbours, matrix.ravel()[entries])
 
 
 def _checked_matrix(weights: Any) -> np.ndarray:

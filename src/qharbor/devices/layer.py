@@ -63,7 +63,8 @@ def circuit_layer(
     """Make a torch layer of a PennyLane function. It runs on the fast engine, with adjoint gradients.
 
     Args:
-        circuit: A function `circuit(noise, weights)` that applies gates, written for one noise vector.
+        circuit: A function `circuit(noise, weights)` that applies gates, written for one noise vector. If it returns
+            measurements of X or Y, those take the place of Z on their wires.
         qubits: The circuit's wires are 0 to `qubits` - 1.
         noise_size: The length of a noise vector, which is the layer's input.
         weights: The weights to start from, in the shape that `circuit` takes.
@@ -81,5 +82,5 @@ def circuit_layer(
     """
     from qharbor.devices.tracing import trace
 
-    table = trace(circuit, qubits=qubits, noise_size=noise_size, weight_shape=np.shape(weights))
+    table = trace(circuit, qubits=qubits, noise_size=noise_size, weight_shape=np.shape(weights), read=observables)
     return Layer(Engine(table, observables), np.asarray(weights), noise_size)

@@ -13,8 +13,9 @@ import autoray
 import numpy as np
 import pennylane as qml
 
-from qharbor.devices.circuit import Gate
+from qharbor.devices.circuit import Gate, Observable
 from qharbor.devices.simulators import operation as pennylane_operation
+from qharbor.devices.user_circuits import CircuitFunction, record
 from qharbor.errors import InputError
 from qharbor.sim.circuits.gates import (
     ABSENT,
@@ -27,8 +28,6 @@ from qharbor.sim.circuits.gates import (
     Term,
 )
 from qharbor.sim.circuits.statevector import Engine
-
-CircuitFunction = Callable[[Any, Any], Any]
 
 _WITHOUT_EFFECT = {"Barrier", "GlobalPhase", "Identity", "Snapshot"}
 _AGREEMENT = 1e-4
@@ -104,8 +103,19 @@ class Symbol:
 autoray.register_backend(Symbol, "numpy")
 
 
-def trace(circuit: CircuitFunction, *, qubits: int, noise_size: int, weight_shape: Sequence[int]) -> GateTable:
-    """The table of `circuit`, which takes noise (noise_size,) and weights of `weight_shape`, and applies gates."""
+def trace(
+    circuit: CircuitFunction,
+    *,
+    qubits: int,
+    noise_size: int,
+    weight_shape: Sequence[int],
+    read: Sequence[Observable] | None = None,
+) -> GateTable:
+    """The table of `circuit`, which takes noise (noise_size,) and weights of `weight_shape`, and applies gates.
+
+    `read` names the products of Z that will be read, by default Z on each wire. A returned measurement must suit them.
+    """
+    read = [(wire,) for wire in range(qubits)] if read is None else read
     parameters = math.prod(weight_shape)
     if not 1 <= qubits <= MAX_QUBITS:
         raise InputError(f"`qubits={qubits}`: a traced circuit has 1 to {MAX_QUBITS} qubits.")
@@ -114,14 +124,14 @@ def trace(circuit: CircuitFunction, *, qubits: int, noise_size: int, weight_shap
     noise = np.array([Symbol({(ABSENT, at): 1}) for at in range(noise_size)], object)
     weights = np.array([Symbol({(at, ABSENT): 1}) for at in range(parameters)], object).reshape(weight_shape)
     gates: list[TableGate] = []
-    for operation in _recorded(circuit, noise, weights):
+    for operation in record(circuit, noise, weights, read):
         if not all(isinstance(wire, numbers.Integral) and 0 <= int(wire) < qubits for wire in operation.wires):
             raise InputError(f"{_named(operation)} is outside the circuit's wires, 0 to {qubits - 1}. Raise `qubits`.")
         gates += _expanded(operation, _named(operation))
         if len(gates) > MAX_GATES:
             raise InputError(f"The circuit has more than {MAX_GATES:,} gates, which is the limit.")
     table = GateTable(qubits=qubits, noise_size=noise_size, parameters=parameters, gates=tuple(gates))
-    _check(table, circuit, weight_shape)
+    _check(table, circuit, weight_shape, read)
     return table
 
 
@@ -130,14 +140,6 @@ def decompose(gate: Gate) -> list[Gate]:
     operation = pennylane_operation(gate)
     parts = _expanded(operation, _named(operation))
     return [Gate(part.name, part.wires, tuple(term.coefficient for term in part.angle)) for part in parts]
-
-
-def _recorded(circuit: CircuitFunction, noise: np.ndarray, weights: np.ndarray) -> list[Any]:
-    function = circuit.func if isinstance(circuit, qml.QNode) else circuit
-    try:
-        return qml.tape.make_qscript(function)(noise, weights).operations
-    except Exception as error:  # the user's code may raise anything
-        raise InputError(f"The circuit cannot be traced: {type(error).__name__}: {error}") from error
 
 
 def _named(operation: Any) -> str:
@@ -176,14 +178,14 @@ def _terms(value: Any, source: str) -> tuple[Term, ...]:
     return tuple(Term(coefficient, *key) for key, coefficient in angle.terms.items() if coefficient)
 
 
-def _check(table: GateTable, circuit: CircuitFunction, weight_shape: Sequence[int]) -> None:
+def _check(table: GateTable, circuit: CircuitFunction, weight_shape: Sequence[int], read: Sequence[Observable]) -> None:
     rng, wires = np.random.default_rng(0), range(table.qubits)
     observables = [(wire,) for wire in wires] + [(a, b) for a in wires for b in wires[:a]]
     # Small weights keep a deep circuit from scrambling every value to zero, where any two circuits agree.
     for scale in (1, 1 / math.sqrt(1 + table.parameters)):
         noise = rng.normal(size=table.noise_size)
         weights = rng.normal(0, scale, weight_shape)
-        tape = qml.tape.QuantumScript(_recorded(circuit, noise, weights), [qml.probs(wires=wires)])
+        tape = qml.tape.QuantumScript(record(circuit, noise, weights, read), [qml.probs(wires=wires)])
         chances = qml.execute([tape], qml.device("default.qubit", wires=table.qubits), diff_method=None)[0]
         signs = 1 - 2 * (np.arange(len(chances))[:, None] >> np.array(wires[::-1]) & 1)
         expected = [chances @ signs[:, observable].prod(axis=1) for observable in observables]

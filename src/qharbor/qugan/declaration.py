@@ -12,6 +12,7 @@ from pydantic import Field
 from qharbor.errors import InputError
 from qharbor.options import Options, without_argument_marks
 from qharbor.qugan.architectures import CircuitArchitecture, Readout, qubits_read
+from qharbor.routes.edges import port_pairs
 from qharbor.routes.options import MAX_PORTS, MIN_PORTS
 from qharbor.sim.circuits.gates import MAX_QUBITS
 
@@ -19,20 +20,24 @@ from qharbor.sim.circuits.gates import MAX_QUBITS
 class GeneratorCircuit(Options):
     """A function `circuit(noise, weights)` that applies PennyLane gates, with its shapes and its readout."""
 
-    function: Callable[[Any, Any], Any]
+    function: Callable[..., Any]
     qubits: int = Field(ge=MIN_PORTS, le=MAX_QUBITS)
     noise_size: int = Field(ge=1, le=1_000)
     weight_shape: tuple[Annotated[int, Field(ge=1)], ...]
     readout: Readout
     ports: int = Field(ge=MIN_PORTS, le=MAX_PORTS)
 
-    def __call__(self, noise: Any, weights: Any) -> Any:
-        return self.function(noise, weights)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
 
     def traced(self) -> CircuitArchitecture:
         from qharbor.devices.tracing import trace
 
-        table = trace(self.function, qubits=self.qubits, noise_size=self.noise_size, weight_shape=self.weight_shape)
+        pairs = port_pairs(self.ports)
+        read: list[Any] = pairs if self.readout == "cut" else [(wire,) for wire in range(len(pairs))]
+        table = trace(
+            self.function, qubits=self.qubits, noise_size=self.noise_size, weight_shape=self.weight_shape, read=read
+        )
         if not table.trainable:
             raise InputError("No gate of the circuit uses `weights`, so there is nothing to train.")
         return CircuitArchitecture(ports=self.ports, readout=self.readout, table=table)
@@ -45,7 +50,7 @@ def generator_circuit(
     weight_shape: int | tuple[int, ...],
     readout: Readout = "cut",
     ports: int | None = None,
-) -> Callable[[Callable[[Any, Any], Any]], GeneratorCircuit]:
+) -> Callable[[Callable[..., Any]], GeneratorCircuit]:
     """Declare a PennyLane function `circuit(noise, weights)`, written for one noise vector, as a generator of graphs.
 
     Args:
@@ -68,7 +73,7 @@ def generator_circuit(
         ports = max((size for size in sizes if qubits_read(readout, size) <= qubits), default=MIN_PORTS)
     shape = (weight_shape,) if isinstance(weight_shape, int) else weight_shape
 
-    def declare(function: Callable[[Any, Any], Any]) -> GeneratorCircuit:
+    def declare(function: Callable[..., Any]) -> GeneratorCircuit:
         try:
             return GeneratorCircuit(
                 function=function,

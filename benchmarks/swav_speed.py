@@ -101,7 +101,7 @@ def throughput(images: Path, count: int = 1500):
     export(run, FOLDER / "model.onnx")
     session, few = onnxruntime.InferenceSession(FOLDER / "model.onnx"), linked(images, 200)
     gaps = [
-        abs(session.run(["score"], {"image": decode((few / row.path).read_bytes())})[0][0] - row.score)
+        abs(session.run(["score"], {"image": decode((few / row.path).read_bytes())[0]})[0][0] - row.score)
         for row in predict(run, few)
     ]
     print(f"onnxruntime's scores differ from predict's by at most {max(gaps):.1e} on {len(gaps)} images.")

@@ -61,7 +61,7 @@ def train(**changes):
         (lambda: qharbor.estimate(qharbor.QuGAN(), on="sagemaker", instances=2), "`instances`"),
         (lambda: qharbor.study("maxcut", out="x"), "no study"),
         (lambda: qharbor.maxcut.solve([[0]], sample_size=1), "`sample_size=1`"),
-        (lambda: qharbor.maxcut.solve(np.ones((30, 30)), device="braket-dm"), "Lower `sample_size`"),
+        (lambda: qharbor.maxcut.solve(1 - np.eye(30), device="braket-dm"), "Lower `sample_size`"),
         (lambda: qharbor.maxcut.read_graph("x", form="gml"), "`form='gml'`"),
         (lambda: qharbor.routes.sample(ports=2), "`ports=2`"),
         (lambda: qharbor.routes.sample(min_distance=1e5), "`min_distance="),

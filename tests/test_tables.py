@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qharbor.errors import InputError
-from qharbor.tables import read_sheet, write_csv
+from qharbor.tables import SEPARATORS, parse_sheet, read_sheet, write_csv
 
 COLUMNS = {"name": ["port name", "name"], "lat": ["latitude", "lat"]}
 EXPECTED = [("Le Havre", 49.48), ("Santos, SP", -23.961)]
@@ -15,7 +15,8 @@ EXPECTED = [("Le Havre", 49.48), ("Santos, SP", -23.961)]
 def read(path):
     sheet = read_sheet(path)
     columns, rows = sheet.find_header(COLUMNS, COLUMNS)
-    return [(row.cell(columns["name"]), sheet.number(row, columns["lat"])) for row in rows]
+    latitudes = sheet.numbers(rows, [columns["lat"]]).ravel().tolist()
+    return list(zip((row.cell(columns["name"]) for row in rows), latitudes, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,7 @@ def read(path):
         'Our ports, 2027,\n\n,,\n name , lat ,\nLe Havre,"49,48",\n,,\n"Santos, SP","-23,961"\n\n',
         "sep=;\nlat;name\n49.48;Le Havre\nlat;name\n-2.3961E1;Santos, SP\n",
         "Ports\nExported today\nBy the office\nname;lat\nLe Havre;49,48\nSantos, SP;-23,961\n",
+        'Ports\nname,seas,lat\nLe Havre,a; b,49.48\n"Santos, SP",c; d,-23.961\n',
         "name|lat\rLe Havre|+49.48\rSantos, SP|-23.961\r",
     ],
 )
@@ -38,13 +40,12 @@ def test_saved_forms_give_the_clean_files_values(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "values"),
     [
-        ('name,lat\na,"1,234"\nb,0.5', [1234, 0.5]),
-        ("name;lat\na;1.234\nb;0,5", [1234, 0.5]),
+        ("name;lat\na;1,234\nb;0,5", [1.234, 0.5]),
         ("name;lat\na;1.234,5\nb;1 000", [1234.5, 1000]),
         ("name,lat\na,1.234", [1.234]),
     ],
 )
-def test_the_rest_of_the_file_settles_thousands(tmp_path, text, values):
+def test_the_rest_of_the_file_settles_the_decimal_mark(tmp_path, text, values):
     (tmp_path / "a.csv").write_text(text)
     assert [value for _, value in read(tmp_path / "a.csv")] == values
 
@@ -54,6 +55,9 @@ def test_the_rest_of_the_file_settles_thousands(tmp_path, text, values):
     [
         (b"name;lat\na;1,234", "line 2: '1,234' could be"),
         (b"name;lat\na;1.234", "could be"),
+        (b"name;lat\na;1.234\nb;0,5", "line 2: '1.234' could be"),
+        (b"name\tlat\na\t0,5\nb\t1.5\nc\t2,5", "line 3: '1.5' has another decimal mark"),
+        (b'name,lat\na,1\n"b,2\nc,3\n', "line 3: a quote is not closed"),
         (b"name,lat\na,nan", "line 2: column 2 holds 'nan'"),
         (b"name,lat\na,1e999", "too large"),
         (b"name,lat\na", "holds ''"),
@@ -92,7 +96,6 @@ def test_written_text_stays_text_and_reads_back(tmp_path_factory, text, number):
 @given(st.text('0123.,;\t|"\n\r -e²x'), st.booleans())
 def test_any_text_is_read_or_refused(tmp_path_factory, text, spaces):
     path = tmp_path_factory.getbasetemp() / "fuzz.csv"
-    path.write_bytes(text.encode())
     with suppress(InputError):
-        sheet = read_sheet(path, spaces=spaces)
-        assert all(isinstance(sheet.number(row, 0), float) for row in sheet.rows)
+        sheet = parse_sheet(text.replace("\r", "\n"), path, SEPARATORS + " " * spaces)
+        assert all(isinstance(sheet.number(row, 0, "."), float) for row in sheet.rows)

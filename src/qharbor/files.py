@@ -5,14 +5,16 @@ import json
 import math
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from qharbor.errors import InputError
 
 PARTIAL = ".partial-"
+
+Value = TypeVar("Value")
 
 
 @contextmanager
@@ -32,11 +34,6 @@ def atomic(path: Path) -> Iterator[Path]:
 def expanded(path: os.PathLike[str] | str) -> Path:
     """With `~` as the home folder. Unlike `Path.expanduser`, this leaves a name such as `~$graph.csv` alone."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
-
-
-def refuse_replacing(out: Path, inputs: Iterable[Path | None]) -> None:
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} would replace an input, or a file of the run. Choose another `out`.")
 
 
 def plain(value: Any) -> Any:
@@ -101,6 +98,16 @@ def cache_dir() -> Path:
     return folder
 
 
+def cached(name: str, write: Callable[[Path], object], read: Callable[[Path], Value]) -> Value:
+    """Read a file of the cache, after writing it if it is missing or damaged."""
+    path = cache_dir() / name
+    with suppress(Exception):  # Readers raise many kinds on a damaged file.
+        return read(path)
+    with atomic(path) as partial:
+        write(partial)
+    return read(path)
+
+
 def fingerprint(*parts: Any) -> str:
     """A short digest of text, bytes, NumPy arrays and the contents of files (given as `Path`)."""
     digest = hashlib.sha256()
@@ -112,3 +119,8 @@ def fingerprint(*parts: Any) -> str:
             data = part.tobytes() if hasattr(part, "tobytes") else part
             digest.update(hashlib.sha256(data if isinstance(data, bytes) else ascii(data).encode()).digest())
     return digest.hexdigest()[:16]
+
+
+def fingerprint_files(paths: Iterable[Path]) -> str:
+    """Of the names and the contents of the visible files."""
+    return fingerprint(*(part for path in paths for file, name in visible_files(path) for part in (name, file)))

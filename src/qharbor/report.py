@@ -7,11 +7,12 @@ from pathlib import Path
 
 from qharbor.bench.records import Record
 from qharbor.errors import InputError
+from qharbor.outputs import check_output
 from qharbor.results import MANIFEST
-from qharbor.runtime.folder import RunFolder
+from qharbor.runtime.folder import REPORT, RunFolder
 from qharbor.runtime.pages.compare import compare
-from qharbor.runtime.pages.html import write_page, write_report
-from qharbor.runtime.pages.page import Page
+from qharbor.runtime.pages.html import is_report, write_page, write_report
+from qharbor.runtime.pages.page import PAGE, Page
 
 __all__ = ["report", "report_history"]
 
@@ -30,13 +31,14 @@ def report(runs: Sequence[os.PathLike[str] | str], out: Path | str | None = None
     folders = [folder for path in dict.fromkeys(map(Path, runs)) for folder in _run_folders(path)]
     if not folders:
         raise InputError("Name at least one run folder.")
-    if len(folders) == 1 and out is None:
+    if len(folders) == 1 and (out is None or Path(out).resolve() == (folders[0].path / REPORT).resolve()):
         return write_report(folders[0])
     page_file, parts_folder = _destinations(out or "report.html")
     if len(folders) == 1:
         for kind in ("figures", "tables"):
             if (folders[0].path / kind).exists():
                 shutil.copytree(folders[0].path / kind, parts_folder / kind, dirs_exist_ok=True)
+        Page(parts_folder).save()  # It marks the folder as a report's.
         return write_report(folders[0], page_file)
     page = Page(parts_folder)
     compare(folders, page)
@@ -68,7 +70,12 @@ def _destinations(out: Path | str) -> tuple[Path, Path]:
     page_file = Path(out)
     if page_file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is one HTML file, so `out` must end in .html, and {page_file} does not.")
-    return page_file, page_file.with_name(f"{page_file.stem}-files")
+    check_output(page_file, "report", is_report)
+    parts_folder = page_file.with_name(f"{page_file.stem}-files")
+    is_earlier_reports = page_file.exists() or (parts_folder / PAGE).exists()
+    if parts_folder.is_file() or (not is_earlier_reports and any(parts_folder.glob("*"))):
+        raise InputError(f"The report's figures would go into {parts_folder}, which holds other files. Change `out`.")
+    return page_file, parts_folder
 
 
 def _run_folders(path: Path) -> list[RunFolder]:

@@ -15,6 +15,7 @@ from qharbor.notices import notify
 MANIFEST = "run.json"
 SETTINGS = "settings.json"
 RESULTS = "results.json"
+SWEEP = "sweep.json"
 
 
 def is_run_folder(folder: Path) -> bool:

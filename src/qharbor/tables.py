@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,12 +21,13 @@ if TYPE_CHECKING:
     import numpy as np
 
 MAX_BYTES = 256 * 2**20
-# A table of either size takes under 2 GB to read.
+# A table of either size takes under 3 GB to read.
 MAX_LINES, MAX_CELLS = 2_500_000, 17_000_000
 # In order of preference: a comma comes late because it may be a decimal mark.
 SEPARATORS = "\t;|,"
 
 _RUNNABLE = re.compile(r"'*[=+\-@\t\r]")
+_PLAIN_NUMBERS = "Save the file with commas between the cells, decimal points and no thousands separators."
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _NUMBER = {
     mark: re.compile(
@@ -87,37 +87,37 @@ class Sheet:
                 return columns, [below for below in self.rows[index + 1 :] if below.cells != row.cells]
         return None
 
-    def number(self, row: Row, column: int) -> float:
-        """A cell as a finite number, with a decimal point or comma."""
+    def decimal_mark(self, cells: Iterable[str]) -> str | None:
+        """The one mark for all of these numbers. With semicolons and no number that shows it, there is none."""
+        shown = Counter(marks[0] for marks in map(_possible_marks, dict.fromkeys(cells)) if len(marks) == 1)
+        return max(shown, key=shown.__getitem__, default=None if self.separator == ";" else ".")
+
+    def number(self, row: Row, column: int, mark: str | None) -> float:
+        """A cell as a finite number, with the file's decimal mark."""
         text = row.cell(column).replace("\u2212", "-")
         if text.isdecimal() and len(text) < 300:
             return float(text)
-        marks = self._marks_of(text)
-        if not marks:
+        if not (marks := _possible_marks(text)):
             raise self.error(row, f"column {column + 1} holds {text!r}, where a number is needed.")
-        mark = marks[0]
-        if _AMBIGUOUS.fullmatch(text):
-            if self._decimal_mark is None:
-                raise self.error(
-                    row,
-                    f"{text!r} could be a decimal or a number of thousands. "
-                    "Save the file with commas between the cells, decimal points and no thousands separators.",
-                )
-            mark = self._decimal_mark
+        if (ambiguous := _AMBIGUOUS.fullmatch(text)) and ambiguous[1] != mark:
+            raise self.error(row, f"{text!r} could be a decimal or a number of thousands. {_PLAIN_NUMBERS}")
+        if (mark := mark or ".") not in marks:
+            raise self.error(row, f"{text!r} has another decimal mark than the other numbers. {_PLAIN_NUMBERS}")
         value = float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, "."))
         if not math.isfinite(value):
             raise self.error(row, f"{text!r} is too large.")
         return value
 
     def numbers(self, rows: Sequence[Row], columns: Sequence[int]) -> "np.ndarray":
-        """Cells (rows, columns) as `number` reads them; where all are in Python's own notation, ten times as fast."""
+        """Cells as numbers (rows, columns). One call reads all that must share a decimal mark."""
         import numpy as np
 
         with suppress(ValueError, IndexError):  # The slow way names the cell, or reads it as a spreadsheet saved it.
             values = np.array([row.cells[column] for row in rows for column in columns], float)
             if self.separator != ";" and np.isfinite(values).all():
                 return values.reshape(len(rows), len(columns))
-        values = np.array([self.number(row, column) for row in rows for column in columns])
+        mark = self.decimal_mark(row.cell(column) for row in rows for column in columns)
+        values = np.array([self.number(row, column, mark) for row in rows for column in columns])
         return values.reshape(len(rows), len(columns))
 
     def check_widths(self, rows: Iterable[Row], most: int, fewest: int = 0) -> None:
@@ -129,21 +129,14 @@ class Sheet:
                 "Name every column, and put quotes round a name or a number that holds the separator.",
             )
 
-    def is_number(self, text: str) -> bool:
-        return bool(self._marks_of(text.replace("\u2212", "-")))
 
-    @staticmethod
-    def _marks_of(text: str) -> list[str]:
-        return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)]
+def is_number(text: str) -> bool:
+    return bool(_possible_marks(text))
 
-    @cached_property
-    def _decimal_mark(self) -> str | None:
-        """The mark that the file's unambiguous numbers use."""
-        cells = {cell for row in self.rows for cell in row.cells if "." in cell or "," in cell}
-        seen = {marks[0] for marks in map(self._marks_of, cells) if len(marks) == 1}
-        if not seen and self.separator != ";" and not any("," in cell and self.is_number(cell) for cell in cells):
-            return "."
-        return seen.pop() if len(seen) == 1 else None
+
+def _possible_marks(text: str) -> list[str]:
+    """The decimal marks under which this is a number."""
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text.replace("\u2212", "-"))]
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
@@ -170,58 +163,56 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def read_sheet(path: Path, *, spaces: bool = False, max_bytes: int = MAX_BYTES, first: int | None = None) -> Sheet:
-    """Read a table whose cells are separated by commas, semicolons, tabs, bars or, if allowed, `spaces`.
+def read_sheet(path: Path, *, max_bytes: int = MAX_BYTES, first: int | None = None) -> Sheet:
+    """Read a table whose cells are separated by commas, semicolons, tabs or bars; or only its `first` rows."""
+    return parse_sheet(read_text(path, max_bytes), path, SEPARATORS, first)
 
-    With `first`, only that many rows are read.
-    """
-    text = read_text(path, max_bytes)
-    try:
-        if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
-            separator, text = declared[1], text[declared.end() - 1 :]
-        else:
-            separator = _find_separator(text, SEPARATORS + " " * spaces)
-        # Columns that are lined up with spaces would count each of them as a cell.
-        cells = text.count(separator) - (text.count("  ") * 2 if separator == " " else 0)
-        if text.count("\n") > MAX_LINES or cells > MAX_CELLS:
-            raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines or {MAX_CELLS:,} cells.")
-        rows = list(islice(_rows(text, separator), first))
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table: {error}.") from None
-    if not rows:
+
+def parse_sheet(text: str, path: Path, separators: str, first: int | None = None) -> Sheet:
+    if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
+        separator, text = declared[1], text[declared.end() - 1 :]
+    else:
+        separator = _find_separator(text, separators)
+    if separator == " ":
+        text = re.sub(r"[ \t]{2,}|\t", " ", text) if "\t" in text or "  " in text else text
+    if text.count("\n") > MAX_LINES or text.count(separator) > MAX_CELLS:
+        raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines or {MAX_CELLS:,} cells.")
+    if not (rows := list(islice(_rows(text, path, separator), first))):
         raise InputError(f"{path} is empty.")
     return Sheet(path, separator, rows)
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    for raw in reader:
-        cells = [cell.strip() for cell in raw]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(
-                reader.line_num, [cell[1:] if cell[:1] == "'" and _RUNNABLE.match(cell) else cell for cell in cells]
-            )
+def _rows(text: str, path: Path, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    has_escapes = "'" in text
+    line = 1
+    try:
+        for raw in reader:
+            cells = list(map(str.strip, raw))
+            while cells and not cells[-1]:
+                cells.pop()
+            if has_escapes:
+                cells = [cell[1:] if cell[:1] == "'" and _RUNNABLE.match(cell) else cell for cell in cells]
+            if cells:
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: a quote is not closed at the end of its cell ({error}).") from None
 
 
 def _find_separator(text: str, separators: str) -> str:
-    """The separator that splits most of the first lines; a title above the table splits few."""
-    sample = text[: 2**20]
-    lines = [line for line in islice(io.StringIO(sample), 200) if line.strip(separators + ' \n"')]
-    split: Counter[str] = Counter()
-    for separator in separators:
-        rows = list(csv.reader((line.strip(" \n") for line in lines), delimiter=separator, skipinitialspace=True))
-        split[separator] = sum(len(row) > 1 for row in rows)
-        # A header and rows of one width: then a semicolon in most rows is only part of some text.
-        even = len({*map(len, rows)}) == 1 and len(rows[0]) > 2
-        if separator == "," and even and re.fullmatch(r"[^\t;|\d]+", lines[0]):
-            return separator
-        # `1 2 0,5` is three numbers with a decimal comma, not two cells.
-        if separator == "," and " " in separators and any(re.fullmatch(r"\S+ +\S+ +-?\d+,\d+\s*", x) for x in lines):
-            split[separator] = 0
-    best = max(split.values())
-    return next((separator for separator in separators if split[separator] > max(best / 2, len(lines) > 1)), ",")
+    """The first separator that splits most of the first lines; a title above the table splits few."""
+    lines = [line.strip(" \n") for line in islice(io.StringIO(text[: 2**20]), 200) if line.strip(separators + ' \n"')]
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    split = {each: [number for number, line in enumerate(unquoted) if each in line] for each in separators}
+    enough = max(max(map(len, split.values())) / 2, len(lines) > 1)
+    separator = next((each for each in separators if len(split[each]) > enough), "," if "," in separators else " ")
+    if separator in "\t;|" and (first := split[separator][0]):
+        # If commas split the line above just as they do every row, that is the header, and semicolons are text.
+        commas = {line.count(",") for line in unquoted[first - 1 :]}
+        return "," if len(commas) == 1 and min(commas) > 1 else separator
+    has_decimal_commas = any(re.fullmatch(r"\S+ +\S+ +-?\d+,\d+", line) for line in lines)
+    return " " if separator == "," and " " in separators and has_decimal_commas else separator
 
 
 def as_cell(value: Any) -> Any:

@@ -54,7 +54,7 @@ def test_only_a_whole_enumeration_is_called_optimal():
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.parametrize(("weights", "value"), [([], 0), ([[7]], 0), ([[0, 2], [2, 0]], 2), ([[0, -2], [-2, 0]], 0)])
+@pytest.mark.parametrize(("weights", "value"), [([], 0), ([[0]], 0), ([[0, 2], [2, 0]], 2), ([[0, -2], [-2, 0]], 0)])
 def test_the_smallest_graphs(solver, weights, value):
     assert solve(weights, solver).value == value
 
@@ -115,13 +115,13 @@ def test_one_round_recovers_two_clusters():
     labels = rng.random(256) < 0.2
     features = rng.normal(size=(256, 8)) + 8 * np.eye(8)[labels.astype(int)]
     weights = (1 - np.corrcoef(features)) / 2
-    sides = solve(weights - weights.mean(), rounds=1).sides
+    sides = solve(weights - weights.mean(), problem="maxcut", rounds=1).sides
     assert np.mean(sides == labels ^ labels[0]) > 0.98
 
 
 def test_the_posts_method_separates_clear_clusters():
     labels = np.arange(24) % 2
-    weights = np.where(labels[:, None] != labels, 1.0, 0.05)
+    weights = np.where(labels[:, None] != labels, 1.0, 0.05) * (1 - np.eye(24))
     np.testing.assert_array_equal(solve(weights, sample_size=6, **POST).sides, labels)
 
 
@@ -143,7 +143,7 @@ def test_arrays_sparse_matrices_and_networkx_graphs_agree():
     multigraph.add_edges_from(list(multigraph.edges(data=True)))
     forms = [looped.tolist(), np.asfortranarray(looped), sparse.csr_matrix(looped), doubled, multigraph]
     for form in forms:
-        np.testing.assert_array_equal(solve(form, rounds=5).sides, solve(weights, rounds=5).sides)
+        np.testing.assert_array_equal(solve(form, problem="maxcut", rounds=5).sides, solve(weights, rounds=5).sides)
 
 
 def test_sparse_graphs_stay_sparse():
@@ -169,16 +169,16 @@ def test_sparse_graphs_stay_sparse():
         ("graph.csv", {}, "real numbers"),
         (nx.DiGraph([(0, 1)]), {}, "directed"),
         (sparse.coo_array((10**9, 10**9)), {}, "limit is 5,000,000"),
-        (np.ones((3, 3)), {"solver": "best"}, "solver"),
-        (np.ones((3, 3)), {"shots": 0}, "shots"),
-        (np.ones((3, 3)), {"seed": -1}, "seed"),
-        (np.ones((3, 3)), {"sampler": "mine"}, "`sampler` must be a function"),
-        (np.ones((3, 3)), {"sampler": lambda *_: np.zeros((1, 3))}, r"shape \(1, samples, 3\)"),
-        (np.ones((3, 3)), {"sampler": lambda *_: -np.ones((1, 2, 3))}, "spins"),
-        (np.ones((3, 3)), {"sampler": print, "solver": "anneal"}, "takes the place"),
-        (np.ones((60, 60)), {"sample_size": 50}, "`sample_size`"),
-        (np.ones((60, 60)), {"sample_size": 40, "solver": "exact"}, "at most 32"),
-        (np.ones((60, 60)), {"device": open_device("braket-dm")}, "braket-dm has 13"),
+        (1 - np.eye(3), {"solver": "best"}, "solver"),
+        (1 - np.eye(3), {"shots": 0}, "shots"),
+        (1 - np.eye(3), {"seed": -1}, "seed"),
+        (1 - np.eye(3), {"sampler": "mine"}, "`sampler` must be a function"),
+        (1 - np.eye(3), {"sampler": lambda *_: np.zeros((1, 3))}, r"shape \(1, samples, 3\)"),
+        (1 - np.eye(3), {"sampler": lambda *_: -np.ones((1, 2, 3))}, "spins"),
+        (1 - np.eye(3), {"sampler": print, "solver": "anneal"}, "takes the place"),
+        (1 - np.eye(60), {"sample_size": 50}, "`sample_size`"),
+        (1 - np.eye(60), {"sample_size": 40, "solver": "exact"}, "at most 32"),
+        (1 - np.eye(60), {"device": open_device("braket-dm")}, "braket-dm has 13"),
     ],
 )
 def test_bad_input_names_its_cause(weights, options, message):
@@ -191,7 +191,7 @@ def test_energy_and_gradient_take_plain_lists():
     expected = probabilities(weights, gammas, betas) @ all_cuts(weights)
     assert qaoa_energy(weights.tolist(), gammas, betas) == pytest.approx(expected, abs=1e-5)
     assert qaoa_gradient(nx.from_numpy_array(weights), gammas, betas)[0] == pytest.approx(expected, abs=1e-5)
-    assert qaoa_energy([], 0.1, 0.2) == qaoa_energy([[1]], 0.1, 0.2) == 0
+    assert qaoa_energy([], 0.1, 0.2) == qaoa_energy([[0]], 0.1, 0.2) == 0
     assert qaoa_energy(weights, [], []) == pytest.approx(weights.sum() / 4, abs=1e-5)
 
 
@@ -200,7 +200,7 @@ def test_energy_and_gradient_take_plain_lists():
 )
 def test_energy_refuses_bad_input(nodes, gammas, message):
     with pytest.raises(InputError, match=message):
-        qaoa_energy(np.ones((nodes, nodes)), gammas, [0.1])
+        qaoa_energy(1 - np.eye(nodes), gammas, [0.1])
 
 
 @pytest.mark.parametrize("name", ["g05_60.0", "pm1s_80.0", "w05_100.1", "G14"])

@@ -43,6 +43,7 @@ class NoiseDevice(Device):
 @given(st.integers(0, 30), METHODS, st.sampled_from([0.0, 0.3]))
 def test_the_plan_is_exactly_what_runs(nodes, method, density):
     weights, qpu, fast = signed_graph(nodes, 0, density), NoiseDevice(), open_device("fast")
+    nodes = int(weights.any(axis=1).sum())
     solve(weights, device=qpu, **dict(method))
     planned = Counter()
     for batch in solve_work(nodes, method, qpu.spec).batches:

@@ -109,7 +109,7 @@ def test_positions_come_from_named_columns(tmp_path):
         pytest.param(NAMES + "Rotterdam\n" * 20_000, "more than 20,000 rows", id="too long"),
         ("name,country\nRotterdam,Peru\n", "not listed in Peru"),
         (PLACES + "E,103.83,1.24\n", "line 6: .*swapped"),
-        (PLACES + "E,4.44,51.9\n", "line 6: .*swapped"),
+        (PLACES + "Rotterdam,4.44,51.9\n", "line 6: .*swapped"),
         (PLACES + "E,23,10\n", "line 6: .*nearest shipping lane"),
         (PLACES + "Total,37.3,116.2\n", "line 6: this row sums up"),
         pytest.param(

@@ -3,6 +3,7 @@ import shutil
 import time
 import zipfile
 
+import numpy as np
 import pytest
 from PIL import Image
 from swav_helpers import quick, train, write_images
@@ -195,3 +196,66 @@ def test_a_damaged_index_is_rebuilt(tmp_path, monkeypatch, hashed, damage):
     file.write_text(damage)
     assert dataset_for(settings).fingerprint() == dataset_for(settings).fingerprint() == before.fingerprint()
     assert hashed() == 2 * len(before.images)
+
+
+@pytest.mark.parametrize("mask_name", ["Masks/Anomaly/{}.png", "Images/Anomaly/{}_mask.png", "ground_truth/{}.png"])
+def test_masks_are_left_out_with_a_note(tmp_path, mask_name):
+    images = named("Images/Normal", "Images/Anomaly")
+    write_images(tmp_path, images)
+    for number in range(5):
+        mask = Image.new("L", (32, 32))
+        mask.paste(255, (number, 4, 12, 9))
+        (tmp_path / mask_name.format(number)).parent.mkdir(parents=True, exist_ok=True)
+        mask.save(tmp_path / mask_name.format(number))
+    dataset = dataset_for(quick(tmp_path))
+    assert labels(dataset) == {name: name.split("/")[1] for name in images}
+    assert dataset.notes[0].startswith("5 masks")
+
+
+def test_photographs_of_masks_and_labels_stay(tmp_path):
+    images = [*named("good", "mask"), "good/front_label.png"]
+    assert labels(dataset_for(quick(write_images(tmp_path, images)))).keys() == set(images)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        {"valid": "valid", "invalid": "invalid"},
+        {"good": "good", "crack": "crack", "2024-05/good": "good", "2024-05/crack": "crack"},
+        {"good": "good", "crack": "crack", "2024/05/crack": "crack", "2024/05/dent": "dent", "2024": None},
+        {"2024/good": "good", "2024/crack/cam1": "crack", "2025/dent": "dent", "crack": "crack"},
+    ],
+)
+def test_class_folders_at_any_depth(tmp_path, classes):
+    dataset = dataset_for(quick(write_images(tmp_path, named(*classes))))
+    assert labels(dataset) == {name: classes[name.rpartition("/")[0]] for name in named(*classes)}
+    assert (len(dataset.sound), dataset.given_test) == (1, False)
+
+
+def test_a_folder_called_valid_is_a_test_set_beside_train_and_is_otherwise_asked_about(tmp_path):
+    assert dataset_for(quick(write_images(tmp_path / "split", named("train", "valid")))).given_test
+    with pytest.raises(InputError, match="class or a test set"):
+        dataset_for(quick(write_images(tmp_path / "open", named("broken", "valid"))))
+    assert dataset_for(quick(tmp_path / "open", sound="valid")).sound == {"valid"}
+
+
+def test_a_zip_from_macos_has_the_names_as_typed(tmp_path):
+    stand_in = "bescha__digt"
+    with zipfile.ZipFile(tmp_path / "parts.zip", "w") as archive:
+        for name in named("gut", stand_in):
+            archive.write(write_images(tmp_path / "files", [name], seed=len(archive.namelist())) / name, name)
+    data = (tmp_path / "parts.zip").read_bytes()
+    (tmp_path / "parts.zip").write_bytes(data.replace(stand_in.encode(), "bescha\u0308digt".encode()))
+    dataset = dataset_for(quick(tmp_path / "parts.zip", defect="beschädigt"))
+    assert set(labels(dataset).values()) == {"gut", "beschädigt"}
+
+
+def test_a_faint_defect_in_thermal_frames_is_found(tmp_path):
+    rng = np.random.default_rng(0)
+    for number, name in enumerate(named("good", "hot", count=20)):
+        frame = rng.normal(7_950, 5, (32, 32))
+        frame[number % 20 : number % 20 + 6, 10:16] += 60 * name.startswith("hot")
+        (tmp_path / "frames" / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(frame.astype(np.uint16)).save(tmp_path / "frames" / name)
+    assert train(quick(tmp_path / "frames"), tmp_path / "run")["auc"] == 1
+    assert {row.label for row in qharbor.swav.predict(tmp_path / "run", tmp_path / "frames/hot")} == {"hot"}

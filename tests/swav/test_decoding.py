@@ -9,12 +9,32 @@ from hypothesis import strategies as st
 from PIL import Image
 from swav_helpers import encoded
 
-from qharbor.swav.data.decoding import decode, read_size, white_level
+from qharbor.swav.data import decoding
+from qharbor.swav.data.decoding import read_header, read_pixels
+from qharbor.swav.data.levels import Levels, fit_levels
 from qharbor.swav.data.sources import ImageSource, Unreadable
 from qharbor.swav.data.tiling import tile_grid
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 9, 3), dtype=np.uint8)
 GREY = RGB[..., 0]
+
+
+def decode(data, *levels):
+    [page] = decoding.decode(data, *levels)
+    return page
+
+
+def levels_of(*files):
+    return fit_levels(page for data in files for page in read_pixels(data))
+
+
+def deep_colour_png(pixels):
+    """Pillow cannot write one."""
+    height, width, _ = pixels.shape
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels)
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", width, height, 16, 2, 0, 0, 0), b"IDAT" + zlib.compress(rows), b"IEND"]
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 @pytest.mark.parametrize("form", ["PNG", "TIFF", "PPM"])
@@ -24,15 +44,51 @@ def test_16_bit_grey_is_scaled_not_clipped_to_white(form):
 
 def test_12_bits_in_16_bit_files_are_not_black_and_all_have_one_scale():
     bright, dark = (encoded(Image.fromarray((GREY * (top / 255)).round().astype(np.uint16))) for top in (4095, 819))
-    white = white_level([dark, bright, b"no image"])
-    assert (decode(bright, white) == GREY[..., None]).all()
-    assert (decode(dark, white).max(), decode(bright).max()) == (round(int(GREY.max()) / 5), 15)
-    assert decode(bright, 1023).max() == 15
+    levels = levels_of(dark, bright)
+    assert (decode(bright, levels) == GREY[..., None]).all()
+    assert (decode(dark, levels).max(), decode(bright).max()) == (round(int(GREY.max()) / 5), 15)
+
+
+def test_deep_colour_keeps_every_bit_and_has_the_scale_of_the_same_values_in_grey():
+    pixels = np.random.default_rng(0).integers(0, 2**16, (6, 9, 3))
+    assert (read_pixels(deep_colour_png(pixels))[0] == pixels).all()
+    ten_bits = GREY.astype(np.uint16) * 4
+    colour, grey = deep_colour_png(np.dstack([ten_bits] * 3)), encoded(Image.fromarray(ten_bits))
+    assert levels_of(colour) == levels_of(grey)
+    assert (decode(colour, levels_of(colour)) == decode(grey, levels_of(grey))).all()
+
+
+def test_a_narrow_range_is_spread_out_despite_a_hot_pixel_and_a_dropped_frame():
+    frames = np.random.default_rng(0).normal(7_950, 20, (30, 64, 64)).astype(np.uint16)
+    frames[:, 0, 0], frames[0] = 65_535, 0
+    files = [encoded(Image.fromarray(frame)) for frame in frames]
+    assert decode(files[1], levels_of(*files)).std() > 20
+
+
+@pytest.mark.parametrize(("dtype", "top", "stray"), [(np.uint16, 1023, 1024), (np.float32, 1, 1.01)])
+def test_a_pixel_beyond_the_range_is_clipped_and_leaves_the_others_alone(dtype, top, stray):
+    usual = (GREY * (top / 255)).astype(dtype)
+    odd = usual.copy()
+    odd[0, 0] = stray
+    files = [encoded(Image.fromarray(pixels), "TIFF") for pixels in (usual, odd)]
+    before, after = (decode(data, levels_of(files[0]))[..., 0].ravel() for data in files)
+    assert (after[0], after[1:].tolist()) == (255, before[1:].tolist())
 
 
 @pytest.mark.parametrize("scale", [1, 255])
 def test_floating_point_grey(scale):
-    assert (decode(encoded(Image.fromarray(GREY.astype(np.float32) / scale), "TIFF")) == GREY[..., None]).all()
+    data = encoded(Image.fromarray(GREY.astype(np.float32) / scale), "TIFF")
+    assert (decode(data, levels_of(data)) == GREY[..., None]).all()
+    assert (decode(data, Levels(floats=None)) == GREY[..., None]).all()
+
+
+def test_every_page_of_a_tiff_is_read():
+    pages = [Image.fromarray(RGB), Image.fromarray(GREY.T.astype(np.uint16) * 257)]
+    data = encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:])
+    first, second = decoding.decode(data)
+    assert (first == RGB).all()
+    assert (second == GREY.T[..., None]).all()
+    assert read_header(data) == (((6, 9), (9, 6)), True)
 
 
 @pytest.mark.parametrize("form", ["PNG", "TIFF"])
@@ -57,7 +113,7 @@ def test_a_huge_image_is_refused_from_its_header(side):
     data[16:24] = struct.pack(">II", side, side)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(Unreadable, match="80 megapixels"):
-        read_size(bytes(data))
+        read_header(bytes(data))
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -80,7 +136,7 @@ def test_only_large_frames_are_tiled(size, tiles):
 
 def test_every_public_form_reads_as_the_same_picture(shared_data):
     source = ImageSource(shared_data / "image-forms")
-    found = {name.rpartition("/")[2]: decode(source.read(name)) for name in source.names}
+    found = {name.rpartition("/")[2]: decoding.decode(source.read(name))[0] for name in source.names}
     assert len(found) > 180
 
     def differ(one, other):
@@ -92,5 +148,5 @@ def test_every_public_form_reads_as_the_same_picture(shared_data):
     assert differ("pil_sample_rgb.jpg", "pil_sample_cmyk.jpg") < 5
     assert differ("16bit.cropped.tif", "16bit.MM.cropped.tif") == 0
     [dim] = (source.read(name) for name in source.names if name.endswith("/16bit.cropped.tif"))
-    assert 10 < decode(dim, white_level([dim])).mean() < 245
+    assert 10 < decode(dim, levels_of(dim)).mean() < 245
     assert all(differ(name, name.replace("basi", "basn")) == 0 for name in found if name.startswith("basi"))

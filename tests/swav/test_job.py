@@ -156,7 +156,7 @@ def test_the_cache_and_the_memory_bound_change_nothing(tmp_path, images, pretrai
     assert weights(tmp_path / "on-disk") == weights(tmp_path / "partly-cached") == weights(tmp_path / "cached")
 
 
-def test_the_cache_keeps_to_its_limit_and_names_its_damage(tmp_path, monkeypatch):
+def test_the_cache_keeps_to_its_limit_and_begins_again_when_damaged(tmp_path, monkeypatch):
     monkeypatch.setenv("QHARBOR_CACHE", str(tmp_path))
     cache = FeatureCache(limit_gb=1 / 1024)
     for number in range(100):
@@ -164,6 +164,11 @@ def test_the_cache_keeps_to_its_limit_and_names_its_damage(tmp_path, monkeypatch
     assert cache.get(["0", "99"]).keys() == {"99"}
     assert (tmp_path / FILE).stat().st_size < 1.2 * 2**20
     (tmp_path / FILE).write_text("damaged" * 1000)
+    assert cache.get(["99"]) == {}
+    cache.put({"0": b"new"})
+    assert cache.get(["0"]) == {"0": b"new"}
+    (tmp_path / FILE).unlink()
+    (tmp_path / FILE).mkdir()
     with pytest.raises(JobError, match="`cache_gb=0`"):
         cache.get(["0"])
 

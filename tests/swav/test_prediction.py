@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -105,7 +107,7 @@ def test_onnx_matches_predict_at_any_size(capsys, tmp_path, labelled_run, mixed)
     for row in (row for row in predict(labelled_run, mixed) if row.status != "unreadable"):
         names, image = (
             ["score", "anomaly", "cluster", "unfamiliar", "defective"],
-            decode((mixed / row.path).read_bytes()),
+            decode((mixed / row.path).read_bytes())[0],
         )
         found = [value.item() for value in session.run(names, {"image": image})]
         assert found[:2] == pytest.approx([row.score, row.anomaly], abs=1e-3)
@@ -126,7 +128,25 @@ def test_a_training_image_is_not_its_own_neighbour(tmp_path, images, pretrained)
     assert found == pytest.approx(sorted(others.tolist()), abs=1e-3)
 
 
-def test_no_output_replaces_the_model_or_the_images(capsys, labelled_run, mixed):
-    for out in (labelled_run / "model.safetensors", mixed / "black.png"):
-        status, _, err = command(capsys, "predict", labelled_run, mixed / "black.png", "--out", out)
-        assert (status, "would replace" in err) == (2, True)
+def test_the_worst_page_of_a_tiff_counts(labelled_run, fresh, tmp_path):
+    sound, cracked = (Image.open(min(fresh.glob(f"{name}/*"))) for name in ("sound", "cracked"))
+    (tmp_path / "scans").mkdir()
+    sound.save(tmp_path / "scans/both.tif", save_all=True, append_images=[cracked])
+    cracked.save(tmp_path / "scans/cracked.tif")
+    both, alone = predict(labelled_run, tmp_path / "scans", heat_maps=tmp_path / "maps")
+    assert (both.label, both.score) == ("cracked", pytest.approx(alone.score))
+    assert (tmp_path / "maps/both.tif.page-2.png").exists()
+
+
+def test_predict_works_in_a_forked_process(labelled_run, fresh):
+    script = f"""
+import multiprocessing, torch, qharbor
+torch.set_num_threads(2)
+def scores(_):
+    return [row.score for row in qharbor.swav.predict({str(labelled_run)!r}, {str(fresh)!r})]
+torch.rand(2000, 2000).sum()
+before = scores(0)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(scores, [0]).get(60) == [before]
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -65,8 +65,10 @@ def test_features_are_timms_own_whatever_lies_beside_them(timm_weights):
 def test_wrong_weights_and_names_are_refused(tmp_path, timm_weights):
     save_file({"other": torch.zeros(1)}, tmp_path / "other.safetensors")
     (tmp_path / "text.safetensors").write_text("x")
+    save_file(load_file(timm_weights) | {"layer1.9.conv1.weight": torch.zeros(1)}, tmp_path / "deeper.safetensors")
     for name, file, message in [
         ("test_resnet", tmp_path / "other.safetensors", "does not hold the weights"),
+        ("test_resnet", tmp_path / "deeper.safetensors", "that test_resnet lacks, such as layer1.9"),
         ("resnet18", timm_weights, "does not hold the weights"),
         ("test_resnet", tmp_path / "text.safetensors", "not a safetensors"),
         ("resnet18.a1_in1", None, "Did you mean 'resnet18.a1_in1k'"),

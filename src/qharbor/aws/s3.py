@@ -75,9 +75,13 @@ def cached_copy(uri: str, region: str) -> Path:
     """A copy on this machine of a file or folder in S3. It is downloaded again only when it has changed."""
     channel = channel_uri(uri, region)
     prefix, _, file = channel.rpartition("/")
-    found = {file + rest: item["ETag"] for rest, item in objects(channel, region).items() if not (file and rest)}
+    found = {file + rest: item for rest, item in objects(channel, region).items() if not (file and rest)}
     if not found:
         raise InputError(f"There is nothing at {uri}.")
-    folder = cache_dir() / "s3" / fingerprint(channel, sorted(found.items()))
-    download(f"{prefix}/", [name for name in found if not (folder / name).exists()], folder, region)
+    folder = cache_dir() / "s3" / fingerprint(channel, sorted((name, item["ETag"]) for name, item in found.items()))
+
+    def is_whole(name: str) -> bool:
+        return (folder / name).is_file() and (folder / name).stat().st_size == found[name]["Size"]
+
+    download(f"{prefix}/", [name for name in found if not is_whole(name)], folder, region)
     return folder / file

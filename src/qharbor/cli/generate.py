@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from qharbor.cli.flags import with_flags
-from qharbor.cli.models import protected_files
 from qharbor.cli.output import asker
 from qharbor.errors import Stopped
-from qharbor.files import refuse_replacing
 from qharbor.notices import notify
+from qharbor.outputs import refuse_replacing
 from qharbor.qugan.options import GenerationOptions
 from qharbor.results import is_run_folder
 from qharbor.runtime.folder import RunFolder
@@ -35,7 +34,7 @@ def generate(
         region: The AWS region of sv1 or dm1. Default: your profile's.
     """
     options = GenerationOptions(**given)
-    refuse_replacing(out, protected_files(run))
+    refuse_replacing(out, _inputs_of(run))
 
     from qharbor.launch.devices import capped_device
     from qharbor.qugan.generation import GraphStream
@@ -61,3 +60,9 @@ def generate(
         notify(stream.stopped)
         return Stopped.exit_status
     return 0
+
+
+def _inputs_of(model: Path) -> list[Path]:
+    """The graphs that a model was trained on may be a file that qharbor wrote."""
+    data = RunFolder(model).settings.get("data") if is_run_folder(model) else None
+    return [model / data] if data else []

@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from qharbor.cli.models import protected_files
 from qharbor.cli.output import print_fields
-from qharbor.errors import InputError
-from qharbor.files import refuse_replacing
 
 if TYPE_CHECKING:
     from qharbor.swav.inspection.prediction import Prediction
@@ -21,13 +18,6 @@ Threshold = Annotated[
     float | None, Parameter(help="The score from which an image is defective, in place of the run's.")
 ]
 DefectRate = Annotated[float | None, Parameter(help="The line's real share of defects, which the scores allow for.")]
-
-
-def _check(run: Path, out: Path, images: Path | None = None) -> None:
-    """What can be refused before the seconds that torch takes to load."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give `out` a file's name.")
-    refuse_replacing(out, [images, *protected_files(run)])
 
 
 def predict(
@@ -41,7 +31,6 @@ def predict(
     heat_maps: Annotated[Path | None, Parameter(help="A folder for pictures of where each score comes from.")] = None,
     embeddings: Annotated[bool, Parameter(help="Add each image's embedding to its row.", negative=())] = False,
 ) -> None:
-    _check(run, out, images)
     from qharbor import swav
     from qharbor.launch.progress import ProgressDisplay
 
@@ -68,7 +57,6 @@ def export(
     threshold: Threshold = None,
     defect_rate: DefectRate = None,
 ) -> None:
-    _check(run, out)
     from qharbor import swav
 
     outputs = swav.export(run, out, threshold=threshold, defect_rate=defect_rate)

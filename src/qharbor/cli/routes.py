@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from qharbor.cli.flags import with_flags
-from qharbor.files import refuse_replacing
+from qharbor.outputs import refuse_replacing
 from qharbor.routes.options import OutputOptions, RouteOptions
 
 

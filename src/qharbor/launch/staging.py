@@ -1,5 +1,6 @@
 """A new run folder, with all that a launcher needs to start its job or to start it again."""
 
+import tempfile
 from pathlib import Path
 
 from qharbor.aws.addresses import s3_uri, s3_uris
@@ -9,7 +10,7 @@ from qharbor.errors import InputError
 from qharbor.files import expanded, size_of, write_json
 from qharbor.launch.budget import estimate_work, with_machine
 from qharbor.launch.options import LaunchOptions
-from qharbor.notices import notify
+from qharbor.notices import notices_to, notify
 from qharbor.results import SETTINGS
 from qharbor.runtime.environment import LaunchParameters
 from qharbor.runtime.estimates import Estimate
@@ -58,6 +59,16 @@ def stage(settings: JobSettings, launch: LaunchOptions, path: Path, *, offline: 
     )
     folder.save(staged)
     return estimate
+
+
+def fingerprint_inputs(settings: JobSettings, launch: LaunchOptions) -> str:
+    """A digest of the data and the circuit that a run with these settings would read now."""
+    job = job_of(settings)
+    inputs = _local_inputs(settings)
+    if remote := s3_uris(settings.paths()):
+        inputs |= _from_aws(launch, find_device(settings.device), remote)[1]
+    with tempfile.TemporaryDirectory() as scratch, notices_to(lambda _: None):  # Staging has given its notices.
+        return job.fingerprint(job.prepare(settings.model_copy(update=inputs), Path(scratch)))
 
 
 def check_launch(job: Job, spec: DeviceSpec, launch: LaunchOptions) -> None:

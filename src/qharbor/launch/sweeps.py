@@ -15,8 +15,8 @@ from qharbor.launch.grid import grid_plan
 from qharbor.launch.naming import claim_folder, require_empty
 from qharbor.launch.options import LaunchArguments, LaunchOptions, split_options, takes_launch_options
 from qharbor.launch.scheduler import run_all
-from qharbor.launch.staging import stage
-from qharbor.results import MANIFEST
+from qharbor.launch.staging import fingerprint_inputs, stage
+from qharbor.results import MANIFEST, SWEEP
 from qharbor.runtime.estimates import Estimate
 from qharbor.runtime.folder import LOCK, REPORT, USAGE_KEYS, RunFolder, locked
 from qharbor.runtime.job import Study
@@ -25,8 +25,6 @@ from qharbor.runtime.pages.html import write_page
 from qharbor.runtime.pages.page import Page
 from qharbor.runtime.registry import find_job, job_of
 from qharbor.runtime.settings import JobSettings
-
-SWEEP = "sweep.json"
 
 Plan = Mapping[str, JobSettings]
 """Each run's settings, by the name of its folder."""
@@ -140,12 +138,21 @@ def run_plan(
 
 def _stage_all(plan: Plan, launch: LaunchOptions, path: Path, confirm: Confirm | None) -> dict[Path, float]:
     """Make the folders that are missing, and share the cap among the runs in proportion to their estimates."""
-    earlier = read_json(path / SWEEP)["runs"] if (path / SWEEP).exists() else {}
+    record = read_json(path / SWEEP) if (path / SWEEP).exists() else {}
+    earlier, earlier_inputs = record.get("runs", {}), record.get("inputs", {})
+    plan = {name: _as_begun(settings, earlier) for name, settings in plan.items()}
     wanted = {name: plain(settings.model_dump(mode="json")) for name, settings in plan.items()}
+    inputs = {name: fingerprint_inputs(settings, launch) for name, settings in plan.items()}
     staged = {name: estimate for name in plan if (estimate := _staged_estimate(path / name, launch))}
-    if changed := [name for name in staged if earlier.get(name) != wanted[name]]:
-        raise InputError(f"{path / changed[0]} was run with other settings. Choose another `out`.")
-    write_json(path / SWEEP, {"runs": earlier | wanted})
+    for name in staged:
+        if name not in earlier or not {**plan[name].earlier_values, **earlier[name]}.items() <= wanted[name].items():
+            raise InputError(f"{path / name} was run with other settings. Choose another `out`.")
+        if earlier_inputs.get(name, inputs[name]) != inputs[name]:
+            raise InputError(
+                f"The data or the circuit has changed since {path / name} began. Put it back, or choose another `out`."
+            )
+    runs = earlier | {name: values for name, values in wanted.items() if name not in staged}
+    write_json(path / SWEEP, {"runs": runs, "inputs": earlier_inputs | inputs})
     with ExitStack() as new_folders:
         for name in (name for name in plan if name not in staged):
             if name in earlier and (path / name).exists():  # It was killed while it was being staged.
@@ -158,6 +165,13 @@ def _stage_all(plan: Plan, launch: LaunchOptions, path: Path, confirm: Confirm |
         if folder.manifest.requested:
             folder.save(folder.manifest.after_authorisation(launch.with_cap(caps[folder.path]).model_dump()))
     return caps
+
+
+def _as_begun(settings: JobSettings, earlier: Mapping[str, Mapping[str, Any]]) -> JobSettings:
+    """In a sweep that was begun before a setting existed, new runs do as its first ones did."""
+    lacking = {name for name in settings.earlier_values if any(name not in values for values in earlier.values())}
+    changes = {name: settings.earlier_values[name] for name in lacking - settings.model_fields_set}
+    return settings.changed(**changes) if changes else settings
 
 
 def _staged_estimate(run: Path, launch: LaunchOptions) -> Estimate | None:

@@ -9,8 +9,8 @@ import numpy as np
 from qharbor.devices.device import Device
 from qharbor.devices.opening import as_device
 from qharbor.errors import InputError
-from qharbor.maxcut.graph import as_graph, as_real
-from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Angles, Merge, Method, Objective, Pick, Solver
+from qharbor.maxcut.graph import Graph, as_graph, as_real
+from qharbor.maxcut.method import SAMPLE_SIZE, SHOTS, Angles, Merge, Method, Objective, Pick, Problem, Solver
 from qharbor.maxcut.samplers import CutSampler
 from qharbor.maxcut.search import Search
 from qharbor.sim.qaoa import simulator
@@ -35,6 +35,7 @@ def solve(
     weights: Any,
     solver: Solver = "qaoa",
     *,
+    problem: Problem | None = None,
     layers: int = 1,
     sample_size: int = SAMPLE_SIZE,
     shots: int = SHOTS,
@@ -57,6 +58,7 @@ def solve(
         solver: `qaoa` samples circuits, and `random` is its control, with uniformly random cuts. `exact` enumerates
             the whole graph up to 32 nodes, and subproblems beyond. `anneal` and `gw` (Goemans and Williamson's
             relaxation) solve the whole graph classically.
+        problem: `maxcut` says that a diagonal, or biases on nodes, may be left out. They are otherwise refused.
         layers: The depth of the QAOA circuits.
         sample_size: The nodes in a subproblem, and so the qubits in a circuit.
         shots: The samples of each subproblem.
@@ -97,7 +99,7 @@ def solve(
         pick=pick,
         merge=merge,
     )
-    return solve_with(method, weights, as_device(device), seed, sampler)
+    return solve_with(method, as_graph(weights, problem), as_device(device), seed, sampler)
 
 
 def solve_with(
@@ -111,7 +113,7 @@ def solve_with(
     return Cut(search.sides, search.value, search.exhaustive, circuits)
 
 
-def qaoa_energy(weights: Any, gammas: Any, betas: Any) -> float:
+def qaoa_energy(weights: Any, gammas: Any, betas: Any, *, problem: Problem | None = None) -> float:
     """Simulate QAOA, and give the expected cut.
 
     The state starts as |+>. Each layer applies exp(-i gamma C), where C is the weight of the cut, and then
@@ -121,22 +123,26 @@ def qaoa_energy(weights: Any, gammas: Any, betas: Any) -> float:
         weights: A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph.
         gammas: The phase angle of each layer, in radians.
         betas: The mixing angle of each layer, in radians.
+        problem: `maxcut` says that a diagonal, or biases on nodes, may be left out. They are otherwise refused.
 
     Example:
         >>> round(qaoa_energy([[0, 1], [1, 0]], gammas=[np.pi / 2], betas=[np.pi / 8]), 5)
         1.0
     """
-    matrix, gammas, betas = _checked_circuit(weights, gammas, betas, gradient=False)
+    matrix, gammas, betas = _checked_circuit(as_graph(weights, problem), gammas, betas, gradient=False)
     return float(simulator.energies(matrix[None], gammas[None], betas[None], matrix[None])[0])
 
 
-def qaoa_gradient(weights: Any, gammas: Any, betas: Any) -> tuple[float, np.ndarray, np.ndarray]:
+def qaoa_gradient(
+    weights: Any, gammas: Any, betas: Any, *, problem: Problem | None = None
+) -> tuple[float, np.ndarray, np.ndarray]:
     """Give `qaoa_energy` with its exact gradient, by the adjoint method.
 
     Args:
         weights: A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph.
         gammas: The phase angle of each layer, in radians.
         betas: The mixing angle of each layer, in radians.
+        problem: `maxcut` says that a diagonal, or biases on nodes, may be left out. They are otherwise refused.
 
     Returns:
         The expected cut, its derivatives by the gammas, and those by the betas.
@@ -146,13 +152,12 @@ def qaoa_gradient(weights: Any, gammas: Any, betas: Any) -> tuple[float, np.ndar
         >>> round(float(by_gammas[0]), 5)
         0.5
     """
-    return simulator.energy_and_gradient(*_checked_circuit(weights, gammas, betas, gradient=True))
+    return simulator.energy_and_gradient(*_checked_circuit(as_graph(weights, problem), gammas, betas, gradient=True))
 
 
 def _checked_circuit(
-    weights: Any, gammas: Any, betas: Any, *, gradient: bool
+    graph: Graph, gammas: Any, betas: Any, *, gradient: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    graph = as_graph(weights)
     qaoa_memory(graph.nodes, gradient=gradient).check()
     gammas = np.atleast_1d(as_real(gammas, "`gammas`"))
     betas = np.atleast_1d(as_real(betas, "`betas`"))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qharbor.errors import InputError
+from qharbor.maxcut.method import Problem
 
 MAX_NODES = 5_000_000  # as many as the longest table can name
 _SYMMETRY_TOLERANCE = 1e-5  # of the largest weight: a product of float32 features is only that symmetric
@@ -39,6 +40,17 @@ class Graph(NamedTuple):
         once = owners < self.neighbours
         return owners[once], self.neighbours[once], self.weights[once]
 
+    def linked_nodes(self) -> np.ndarray:
+        """The nodes that have an edge."""
+        return (self.starts[1:] > self.starts[:-1]).nonzero()[0]
+
+    def without_isolated_nodes(self) -> "Graph":
+        linked = self.linked_nodes()
+        if len(linked) == self.nodes:
+            return self
+        starts = np.append(self.starts[linked], len(self.weights))
+        return Graph(starts, np.searchsorted(linked, self.neighbours), self.weights)
+
     def dense(self) -> np.ndarray:
         matrix = np.zeros((self.nodes, self.nodes))
         matrix[self.owners(), self.neighbours] = self.weights
@@ -48,6 +60,17 @@ class Graph(NamedTuple):
 def check_nodes(nodes: int) -> None:
     if nodes > MAX_NODES:
         raise InputError(f"The graph has {nodes:,} nodes, and the limit is {MAX_NODES:,}.")
+
+
+def require_maxcut(problem: Problem | None, finding: str) -> None:
+    """For what a cut ignores, and a QUBO or an Ising model does not."""
+    if problem is None:
+        raise InputError(
+            f"{finding}, so it may be a QUBO or an Ising model with linear terms. qharbor cuts graphs, and solves "
+            "neither. If this is a graph, say so with `problem='maxcut'`, which leaves out such terms."
+        )
+    if problem != "maxcut":
+        raise InputError(f"`problem={problem!r}`: qharbor solves maxcut only.")
 
 
 def from_edges(nodes: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> Graph:
@@ -66,17 +89,17 @@ def from_edges(nodes: int, first: np.ndarray, second: np.ndarray, weights: np.nd
     return Graph(np.searchsorted(owners[kept], np.arange(nodes + 1)), neighbours[kept], sums[kept])
 
 
-def as_graph(weights: Any) -> Graph:
+def as_graph(weights: Any, problem: Problem | None = None) -> Graph:
     """A symmetric array, a symmetric SciPy sparse matrix, or a NetworkX graph (in the order of its nodes)."""
     if isinstance(weights, Graph):
         return weights
     if isinstance(getattr(weights, "graph", None), Graph):  # What `read_graph` gives.
         return weights.graph
     if hasattr(weights, "is_directed"):
-        return _from_networkx(weights)
+        return from_networkx(weights, problem)
     if hasattr(weights, "tocoo"):
-        return _from_sparse(weights)
-    matrix = _checked_matrix(weights)
+        return _from_sparse(weights, problem)
+    matrix = _checked_matrix(weights, problem)
     entries = np.flatnonzero(matrix != 0)
     row_starts = np.arange(len(matrix) + 1) * len(matrix)
     starts = entries.searchsorted(row_starts)
@@ -84,13 +107,14 @@ def as_graph(weights: Any) -> Graph:
     return Graph(starts, neighbours, matrix.ravel()[entries])
 
 
-def _checked_matrix(weights: Any) -> np.ndarray:
+def _checked_matrix(weights: Any, problem: Problem | None) -> np.ndarray:
     """A checked float64 copy of an array, exactly symmetric and with a zero diagonal."""
     matrix = as_real(weights)
     if matrix.shape == (0,):
         return np.zeros((0, 0))
     _check_square(matrix.shape)
     _check_weights(matrix)
+    _check_diagonal(matrix, problem)
     mirrored = matrix.T.copy()
     if (matrix != mirrored).any():
         _check_symmetric(matrix)
@@ -99,24 +123,29 @@ def _checked_matrix(weights: Any) -> np.ndarray:
     return mirrored
 
 
-def _from_sparse(matrix: Any) -> Graph:
+def _from_sparse(matrix: Any, problem: Problem | None) -> Graph:
     _check_square(matrix.shape)
     check_nodes(matrix.shape[0])
     entries = matrix.tocoo()
     weights = as_real(entries.data)
     graph = from_edges(matrix.shape[0], entries.row, entries.col, weights / 2)
     if len(weights):
+        _check_diagonal(entries, problem)
         _check_symmetric(matrix.astype(float).tocsr())
     return graph
 
 
-def _from_networkx(graph: Any) -> Graph:
+def from_networkx(graph: Any, problem: Problem | None, weight: str | None = "weight") -> Graph:
+    """An edge without the attribute `weight` weighs 1. dimod's graphs have a `bias` in its place, and on the nodes."""
     if graph.is_directed():
-        raise InputError("The graph is directed, and a cut has no direction. Pass graph.to_undirected().")
+        raise InputError("The graph is directed, and a cut has no direction. Use NetworkX's to_undirected().")
+    edges = list(graph.edges(data=True))
+    if any(bias for _, bias in graph.nodes(data="bias")) or any("bias" in data for *_, data in edges):
+        require_maxcut(problem, "The graph has biases")
     index = {node: number for number, node in enumerate(graph)}
-    edges = list(graph.edges(data="weight", default=1.0))
     first, second = (np.array([index[edge[end]] for edge in edges]) for end in (0, 1))
-    return from_edges(len(index), first, second, as_real([edge[2] for edge in edges]))
+    weights = [data.get(weight, data.get("bias", 1.0)) if weight else 1.0 for *_, data in edges]
+    return from_edges(len(index), first, second, as_real(weights))
 
 
 def as_real(values: Any, what: str = "The weights") -> np.ndarray:
@@ -132,6 +161,13 @@ def as_real(values: Any, what: str = "The weights") -> np.ndarray:
 def _check_square(shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"The weights must be a square matrix, with a row for each node; their shape is {shape}.")
+
+
+def _check_diagonal(matrix: Any, problem: Problem | None) -> None:
+    """Rounding leaves small numbers on the diagonal of a matrix of distances."""
+    diagonal = matrix.diagonal()
+    if diagonal.any() and abs(diagonal).max() > _SYMMETRY_TOLERANCE * abs(matrix).max():
+        require_maxcut(problem, "The matrix has numbers on its diagonal")
 
 
 def _check_weights(weights: np.ndarray) -> None:

@@ -14,6 +14,7 @@ ROUNDS = 1000
 _FEWEST_ROUNDS = 400
 
 Solver = Literal["qaoa", "exact", "anneal", "gw", "random"]
+Problem = Literal["maxcut"]
 Angles = Literal["simulator", "adagrad"]
 Objective = Literal["weighted", "unweighted"]
 Pick = Literal["best", "likeliest"]

@@ -21,7 +21,10 @@ _HOTTEST = 0.4
 
 
 class Search:
-    """Step 0 splits and merges; each later step is a block of rounds, with randomness of its own."""
+    """Step 0 splits and merges; each later step is a block of rounds, with randomness of its own.
+
+    It searches the nodes that have an edge. The others take no qubit.
+    """
 
     def __init__(
         self,
@@ -32,6 +35,9 @@ class Search:
         sampler: CutSampler | None = None,
     ) -> None:
         self._seed = check_seeds(seed)
+        self._all_nodes = graph.nodes
+        self._linked = graph.linked_nodes()
+        graph = graph.without_isolated_nodes()
         work = solve_work(graph.nodes, method, device.spec)
         work.check(device.spec)
         work.check_memory(device.spec)
@@ -49,7 +55,8 @@ class Search:
     @property
     def sides(self) -> np.ndarray:
         """The best cut so far, with the first node on side 0."""
-        return (self.best != self.best[:1]).astype(np.int64)
+        best = self._for_all_nodes(self.best)
+        return (best != best[:1]).astype(np.int64)
 
     @property
     def exhaustive(self) -> bool:
@@ -69,12 +76,17 @@ class Search:
         return self.plan.rounds * step // max(1, self.steps - 1)
 
     def state_dict(self) -> dict[str, np.ndarray]:
-        return {"spins": self.spins.astype(np.int8), "best": self.best.astype(np.int8)}
+        return {"spins": self._for_all_nodes(self.spins), "best": self._for_all_nodes(self.best)}
 
     def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
-        self.spins = state["spins"].astype(float)
-        self.best = state["best"].astype(float)
+        self.spins = state["spins"][self._linked].astype(float)
+        self.best = state["best"][self._linked].astype(float)
         _, self.value = gains_and_cut(self.graph, self.best)
+
+    def _for_all_nodes(self, spins: np.ndarray) -> np.ndarray:
+        whole = np.ones(self._all_nodes, np.int8)
+        whole[self._linked] = spins
+        return whole
 
     def _first_cut(self, rng: np.random.Generator) -> np.ndarray:
         if self.method.solver == "anneal":

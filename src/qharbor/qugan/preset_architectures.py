@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import qharbor
-from qharbor.files import cache_dir, fingerprint, write_text
+from qharbor.files import cached, fingerprint
 from qharbor.qugan.architectures import Architecture, DenseArchitecture, MixtureArchitecture, read_architecture
 from qharbor.qugan.arcs import arc_layers
 from qharbor.qugan.options import GeneratorOptions
@@ -24,13 +24,15 @@ def _traced_circuit(options: GeneratorOptions, ports: int) -> Architecture:
     """Traced once and kept in the cache, because importing PennyLane takes longer than most training."""
     shape = options.model_dump(include={"preset", "parameters", "relabel", "entangle", "embedding"})
     sources = [Path(__file__).with_name(f"{name}.py") for name in ("arcs", "circuits", "presets")]
-    path = cache_dir() / f"circuit-{fingerprint(qharbor.__version__, ports, sorted(shape.items()), *sources)}.json"
-    if not path.exists():
+    key = fingerprint(qharbor.__version__, ports, sorted(shape.items()), *sources)
+
+    def trace(path: Path) -> None:
         from qharbor.qugan.circuits import paper_circuit, tuned_circuit
 
         if options.preset in PAPER_CIRCUITS:
             circuit = paper_circuit(ports, PAPER_CIRCUITS[options.preset], options.embedding)
         else:
             circuit = tuned_circuit(ports, arc_layers(ports, options.arcs, options.relabel), options.entangle)
-        write_text(path, circuit.traced().model_dump_json())
-    return read_architecture(path)
+        path.write_text(circuit.traced().model_dump_json())
+
+    return cached(f"circuit-{key}.json", trace, read_architecture)

@@ -20,7 +20,8 @@ from qharbor.routes.options import (
     RouteOptions,
 )
 from qharbor.routes.pool import PortPool
-from qharbor.routes.ports import MAX_PORT_ROWS, in_countries, listed_ports, read_ports
+from qharbor.routes.port_files import MAX_PORT_ROWS, read_ports
+from qharbor.routes.ports import in_countries, listed_ports, ports_near_lanes
 from qharbor.tables import Sheet, read_sheet, simplify
 
 MAX_DATA_BYTES = 96 * 2**20
@@ -43,7 +44,7 @@ class GraphDataset:
 
 def open_source(options: RouteOptions) -> PortPool | np.ndarray:
     """The ports that the options select, or the graphs (rows, edges) that their file holds."""
-    ports = list(listed_ports())
+    ports = list(listed_ports() if options.remote_ports else ports_near_lanes())
     if options.data:
         sheet = read_sheet(options.data, max_bytes=MAX_DATA_BYTES, first=MAX_PORT_ROWS + 1)
         if (header := edge_header(sheet)) and len(sheet.rows) > MAX_PORT_ROWS:
@@ -54,7 +55,7 @@ def open_source(options: RouteOptions) -> PortPool | np.ndarray:
             graphs = read_graphs(sheet, header)
             _check_own_graphs(graphs, sheet, options)
             return graphs
-        ports = read_ports(sheet)
+        ports = read_ports(sheet, remote_ports=options.remote_ports)
     ports = in_countries(ports, options.countries) if options.countries else ports
     return PortPool(ports, options.ports, options.min_distance, options.closed)
 
@@ -89,7 +90,7 @@ def sample(
         count: How many graphs to draw.
         units: `normalised` edges sum to 1, and `nmi` are in nautical miles.
         seed: The seed of the draws.
-        data: A CSV file of ports, by name, by code, or by latitude and longitude. Default: all of searoute's.
+        data: A CSV file of ports, by name, by code, or by latitude and longitude. Default: searoute's.
         countries: Draw only these countries' ports, each given by its name or its two letters.
         closed: Passages that no route may use, such as `suez` or `panama`. The Northwest Passage always is.
         min_distance: The least distance between a graph's ports, in nautical miles.

@@ -1,5 +1,6 @@
 """Writing a stream of graphs in the format and units that a user asked for."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 
 from qharbor.errors import InputError
 from qharbor.files import PARTIAL, write_text
+from qharbor.outputs import check_output, start_of
 from qharbor.routes.graph_files import tsplib_text, whole_matrices, write_graphs
 from qharbor.routes.options import OutputOptions
 
@@ -19,8 +21,7 @@ _TSPLIB_UNITS = {"normalised": (1e6, "millionths of the total"), "nmi": (1.0, "n
 def check_destination(path: Path, output: OutputOptions) -> None:
     """Refuse a path that the graphs cannot go to, before any is made."""
     if _is_one_file(path, output):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give `out` a file's name.")
+        check_output(path, "file of graphs", _holds_own_graphs)
     elif output.count > MAX_TSPLIB_FILES:
         raise InputError(f"TSPLIB takes a file for each graph, up to {MAX_TSPLIB_FILES:,}. Use CSV for more.")
     elif path.is_file() or any(path.glob("*")):
@@ -46,6 +47,17 @@ def export(path: Path, blocks: Iterable[np.ndarray], ports: int, output: OutputO
             Path(partial, f"{name}.tsp").write_text(text, encoding="ascii")
         for file in list(Path(partial).iterdir()):
             file.replace(path / file.name)
+
+
+def _holds_own_graphs(path: Path) -> bool:
+    """A user's own CSV may have the same header, but not these fixed-point numbers."""
+    start = start_of(path)
+    if csv := re.match(r"d_0_1(,d_\d+_\d+)+\n(?P<first_row>[\d.,]*)(\n|$)", start):
+        cells = csv["first_row"].split(",")
+        decimals = {len(cell.partition(".")[2]) for cell in cells}
+        whole = max(len(cell.partition(".")[0]) for cell in cells)
+        return cells == [""] or (len(decimals) == 1 and min(decimals) > 0 and 7 <= whole + min(decimals) <= 10)
+    return bool(re.match(r"NAME: graph-0+\nTYPE: TSP\nCOMMENT: Distances in ", start))
 
 
 def _is_one_file(path: Path, output: OutputOptions) -> bool:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from qharbor.files import atomic, cache_dir, fingerprint
+from qharbor.files import cached, fingerprint
 
 EARTH_RADIUS_NMI = 6_371_008.8 / 1_852
 # As in searoute, by default. Its `restrictions` argument replaces this ban, where ours add to it.
@@ -44,11 +44,7 @@ class Network:
         if len(nodes) <= _SOURCES_AT_ONCE:
             return self._shortest(nodes, closed)
         key = fingerprint(searoute.__version__, sorted({*closed, *ALWAYS_CLOSED}), nodes)
-        path = cache_dir() / f"distances-{key}.npy"
-        if not path.exists():
-            with atomic(path) as partial:
-                np.save(partial, self._shortest(nodes, closed))
-        return np.load(path)
+        return cached(f"distances-{key}.npy", lambda path: np.save(path, self._shortest(nodes, closed)), np.load)
 
     def route(self, start: int, end: int, closed: Collection[str] = ()) -> np.ndarray:
         """The points (count, 2) of the shortest route between two nodes, and none if there is no route."""

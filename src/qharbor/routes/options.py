@@ -40,7 +40,7 @@ class RouteOptions(Options):
     data: InputPath | None = Field(
         None,
         description="A CSV of ports (name, code, or latitude and longitude) or, for training, of graphs (d_0_1, ...). "
-        "Without it, all of searoute's ports.",
+        "Without it, searoute's ports.",
     )
     countries: tuple[str, ...] = Field((), description="Draw only these countries' ports: names or two letters.")
     closed: tuple[Passage, ...] = Field(
@@ -48,6 +48,9 @@ class RouteOptions(Options):
     )
     min_distance: float = Field(
         MIN_DISTANCE_NMI, ge=0, description="Least distance between a graph's ports, in nautical miles."
+    )
+    remote_ports: bool = Field(
+        False, description="Allow ports over 300 nautical miles from a lane, whose distances come out too short."
     )
 
     @field_validator("countries", "closed", mode="before")

@@ -113,7 +113,7 @@ class JobEnvironment:
 
     def settings(self, settings_class: type[JobSettings]) -> JobSettings:
         """The job's settings, with each path where its channel put it."""
-        values = self.launched_values()
+        values = {**(settings_class.earlier_values if self.is_staged else {}), **self.launched_values()}
         channels = dict(self.channels)
         if "input" in channels:  # What the SDK calls a channel that was given no name.
             channels.setdefault("data", channels["input"])

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from qharbor.errors import InputError
+from qharbor.files import fingerprint_files
 from qharbor.options import Options
 from qharbor.runtime.settings import JobSettings
 
@@ -64,6 +65,8 @@ class Job:
         run: `run(settings, context)` does the work, and gives the result's own keys.
         prepare: `prepare(settings, folder)` runs on the user's machine before the launch, and gives settings that
             need no network and no user code. Files that those settings name go into `folder`.
+        fingerprint: `fingerprint(settings)` gives a digest of the data that prepared settings name. A sweep refuses to
+            go on when it changes. Default: that of the input files.
         publish: `publish(run_folder)` runs on the user's machine once, when they collect a completed run.
         inner_jobs: `inner_jobs(settings)` names the other jobs that a run calls, whose packages then travel with it.
         study: The experiment that `qharbor study` runs.
@@ -92,6 +95,7 @@ class Job:
     estimate: Callable[[Any], "Work"]
     run: Callable[[Any, "JobContext"], Mapping[str, Any]]
     prepare: Callable[[Any, Path], JobSettings] = lambda settings, _: settings
+    fingerprint: Callable[[Any], str] = lambda settings: fingerprint_files(settings.paths().values())
     publish: Callable[["RunFolder"], None] | None = None
     inner_jobs: Callable[[Any], Iterable[str]] = lambda _: ()
     study: type[Study] | None = None

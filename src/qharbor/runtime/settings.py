@@ -22,6 +22,8 @@ class JobSettings(Options):
 
     name_or_file: ClassVar[tuple[str, ...]] = ()
     """The fields that hold a built-in name or a file's path."""
+    earlier_values: ClassVar[Mapping[str, Any]] = {}
+    """For fields that were added later: the values that suit a run which was begun without them."""
 
     seed: int = Field(0, ge=0, lt=2**32, description="Seed of every random choice.")
     device: str = Field(

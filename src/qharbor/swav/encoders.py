@@ -107,7 +107,7 @@ def timm_config(name: str) -> Mapping[str, Any]:
 
 
 def _read_weights(path: Path, name: str) -> dict[str, Tensor]:
-    """Checked here, because timm passes over missing tensors when it builds a model without its classifier."""
+    """Checked here, because timm passes over missing and extra tensors in a model without its classifier."""
     import timm
 
     try:
@@ -116,10 +116,13 @@ def _read_weights(path: Path, name: str) -> dict[str, Tensor]:
         raise InputError(f"{path} is not a safetensors file: {error}.") from None
     with torch.device("meta"):
         needed = timm.create_model(name, num_classes=0).state_dict()
+        known = timm.create_model(name).state_dict()
+    advice = "Name its model with `encoder`, and the file with `weights`."
     for key, tensor in needed.items():
         if not key.endswith("num_batches_tracked") and (key not in state or state[key].shape != tensor.shape):
             raise InputError(
-                f"{path} does not hold the weights of {name}: it has no {key} of shape {tuple(tensor.shape)}. "
-                "Name its model with `encoder`, and the file with `weights`."
+                f"{path} does not hold the weights of {name}: it has no {key} of shape {tuple(tensor.shape)}. {advice}"
             )
+    if extra := sorted(state.keys() - known.keys()):
+        raise InputError(f"{path} holds {len(extra):,} tensors that {name} lacks, such as {extra[0]}. {advice}")
     return state

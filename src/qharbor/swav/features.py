@@ -21,7 +21,7 @@ from qharbor.swav.inspection.model import InspectionModel
 from qharbor.swav.views import MultiCrop
 
 # Part of the cache's keys. Raise it when decoding, tiles, views or pooling change.
-RECIPE = 1
+RECIPE = 2
 _EXPOSURE_COLUMNS = 2
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
@@ -79,10 +79,10 @@ class FeatureExtractor:
     ) -> TileFeatures:
         """From the files, or from the cache. Several processes can fill the cache with a `shard` each."""
         config = self._model.config
-        recipe = fingerprint(RECIPE, weights, config.encoder, config.image_size, config.white, multi_crop)
+        recipe = fingerprint(RECIPE, weights, config.encoder, config.image_size, config.levels, multi_crop)
 
         def key(image: ImageRecord) -> str:
-            return fingerprint(recipe, image.digest, image.tiles > 1 and config.tile)
+            return fingerprint(recipe, image.digest, image.tiles, image.tiles > 1 and config.tile)
 
         def least_bytes(image: ImageRecord) -> int:
             """An image that was held out of an earlier run has no views yet."""

@@ -1,148 +1,119 @@
 """Edge lists with named nodes, with or without a header."""
 
 import re
-from collections import Counter
-from typing import NamedTuple
+from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 
 from qharbor.errors import InputError
-from qharbor.maxcut.graph import Graph, from_edges
-from qharbor.maxcut.readers.matrix import NOT_A_NUMBER
-from qharbor.tables import Row, Sheet, folded, simplify
+from qharbor.maxcut.readers.contents import WEIGHT_WORDS, GraphFile, assemble, choose_weight
+from qharbor.maxcut.readers.headers import first_row_is_header, is_numbered, is_spelt_out, named_ends
+from qharbor.maxcut.readers.options import ReadOptions
+from qharbor.tables import SEPARATORS, Row, Sheet, folded, is_number, simplify
 
-_ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("src", "dest"), ("origin", "destination")]
-_ENDS += [("source", "destination"), ("start", "end"), ("head", "tail"), ("u", "v"), ("i", "j")]
-_ENDS += [(f"{a}{word}", f"{b}{word}") for a, b in _ENDS[:3] for word in ("node", "id", "nodeid")]
-_ENDS += [(word + a, word + b) for word in ("node", "vertex", "name", "id") for a, b in ("12", "ab", "uv", "ij")]
-_WEIGHT = ["weight", "weights", "edgeweight", "w", "value", "cost", "distance", "length", "capacity", "strength"]
-_COLUMNS = {"first": [a for a, _ in _ENDS], "second": [b for _, b in _ENDS], "weight": _WEIGHT}
 _ROW_NUMBERS = {"", "id", "index", "edge", "edgeid", "key", "no", "row", "unnamed0"}
-_QUANTITY = re.compile(r"[$€£]?[-+]?\d[\d.,]* ?([%$€£]|[^\W\d]+)?")
-COMMENT = re.compile(r"(#+|%+|//)(\s|$)|%%")
+_QUANTITY = re.compile(r"[$€£]?[-+\u2212]?\.?\d.*")
+_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
+_ATTRIBUTE = re.compile(r"'([^']*)': (?:np\.\w+\()?([^,)}]+)")
 
 
-class GraphFile(NamedTuple):
-    graph: Graph
-    names: list[str]
-    """The nodes as the file names them."""
-    notes: list[str]
-    """How the file was understood, for the user to check."""
-
-
-def under_known_header(sheet: Sheet, case: str | None) -> GraphFile | None:
-    """An edge list whose header names its columns, in any order and among any others."""
-    found = sheet.find_header(_COLUMNS, ["first", "second"])
-    if not found:
+def attributes_as_columns(text: str, path: Path) -> Sheet | None:
+    """NetworkX's `write_edgelist` ends each line with the edge's attributes: `a b {'weight': 2}`."""
+    if not (first := re.match(r"\s*[^{\n]+?([ ,;|\t])\{('.*)?\}\s*(\n|$)", text)):
         return None
-    columns, body = found
-    body = [row for row in body if not COMMENT.match(row.cells[0])]
-    ends = columns["first"], columns["second"]
-    header = next(row for row in sheet.rows if all(simplify(row.cell(columns[k])) in _COLUMNS[k] for k in columns))
-    spelt_out = max(len(header.cells[end]) for end in ends) > 5
-    if any(map(sheet.is_number, header.cells)) or (not spelt_out and _names_a_node(header, body, ends)):
-        return None
-    others = [
-        column
-        for column, name in enumerate(header.cells)
-        if column not in ends
-        and simplify(name) not in _ROW_NUMBERS
-        and any(sheet.is_number(row.cell(column)) or _QUANTITY.fullmatch(row.cell(column)) for row in body[:200])
-    ]
-    if len(named := [column for column in others if simplify(header.cells[column]).startswith("weight")]) == 1:
-        columns["weight"] = named[0]
-    if "weight" not in columns and len(others) > 1:
-        listed = ", ".join(repr(header.cells[column]) for column in others)
-        raise sheet.error(header, f"any of {listed} could hold the weights. Call one of them 'weight'.")
-    sheet.check_widths(body, len(header.cells))
-    return _edge_list(sheet, body, ends, columns.get("weight", others[0] if others else None), header, case)
-
-
-def plain_list(sheet: Sheet, rows: list[Row], case: str | None) -> GraphFile:
-    """Lines of `node node` or `node node weight`, perhaps under a title and a header in the user's own words."""
-    widths = Counter(len(row.cells) for row in rows[-200:] if len(row.cells) > 1)
-    width = max(widths, key=lambda cells: (widths[cells], cells), default=1)
-    if width not in (2, 3):
-        raise InputError(
-            f"{sheet.path} has {len(rows):,} rows of {width} columns, and is no Gset file, square matrix or edge "
-            "list. An edge list has the columns source, target and perhaps weight; with more it needs that header."
-        )
-    if width == 2 and simplify(rows[0].cells[-1]) == "weight":
-        raise sheet.error(rows[0], "there is one column of nodes, and an edge list needs two: source and target.")
-    skipped = _rows_above_edges(sheet, rows, width)
-    header = rows[skipped - 1] if skipped and len(rows[skipped - 1].cells) == width else None
-    if skipped and not header and len(rows[skipped - 1].cells) == 2 and sheet.separator != " ":
-        skipped -= 1  # an edge without its weight, to be reported
-    body, weight = rows[skipped:], 2 if width == 3 else None
-    if header and weight:
-        weight = next((column for column, name in enumerate(header.cells) if simplify(name) in _WEIGHT), weight)
-    sheet.check_widths(body, width)
-    first, second = (column for column in range(width) if column != weight)
-    return _edge_list(sheet, body, (first, second), weight, header, case)
-
-
-def _rows_above_edges(sheet: Sheet, rows: list[Row], width: int) -> int:
-    """How many rows are titles or a header. One that names a node of the rows below is an edge."""
-    above = rows[: min(50, len(rows) - 1)]
-    for skipped, row in enumerate(above):
-        below = rows[skipped + 1 : skipped + 200]
-        if simplify(row.cell(2)) in NOT_A_NUMBER or _names_a_node(row, rows[skipped + 1 :], (0, 1)):
-            return skipped
-        if len(row.cells) != width:
-            continue
-        own, others = ({sheet.is_number(cell) for one in some for cell in one.cells[:2]} for some in ([row], below))
-        if len(below) > 1 and not own & others:  # words above numbered nodes, or the reverse
-            continue
-        if width == 3 and not row.cells[2][0].isalpha():
-            return skipped
-        if width == 2:
-            names = [cell for one in below for cell in one.cells]
-            if own == {False} and len(set(names)) < len(names) and all(len(one.cells) == 2 for one in below[:1]):
-                raise sheet.error(row, "this may be a header or an edge. Put the header source,target above the edges.")
-            return skipped
-    return len(above)
-
-
-def with_networkx_weight(row: Row) -> Row:
-    """NetworkX's `write_edgelist` ends a line with the edge's attributes: `a b {'weight': 2}`."""
-    weight = re.search(r"'weight': (?:np\.\w+\()?([^,)}]+)", " ".join(row.cells[2:]))
-    return Row(row.line, [*row.cells[:2], weight[1] if weight else "1"])
-
-
-def _names_a_node(row: Row, below: list[Row], ends: tuple[int, int]) -> bool:
-    """Whether what looks like a header or a title is an edge after all."""
-    names = {row.cell(end) for end in ends} - {""}
-    return len(names) == 2 and any(other.cell(end) in names for other in below for end in ends)
-
-
-def _edge_list(
-    sheet: Sheet, rows: list[Row], ends: tuple[int, int], weight: int | None, header: Row | None, case: str | None
-) -> GraphFile:
-    """A row that holds one name and nothing else is an isolated node."""
-    index: dict[str, int] = {}
-    pairs = []
     edges = []
-    alone = []
+    for line, written in enumerate(text.split("\n"), 1):
+        ends, brace, attributes = written.partition(first[1] + "{")
+        if brace and len(names := ends.strip().split(first[1])) == 2:
+            edges.append((line, names, dict(_ATTRIBUTE.findall(attributes))))
+        elif written.strip():
+            raise InputError(f"{path}, line {line}: this is not two names and their edge's attributes in braces.")
+    keys = sorted({key for *_, attributes in edges for key in attributes})
+    rows = [Row(line, names + [attributes.get(key, "1") for key in keys]) for line, names, attributes in edges]
+    return Sheet(path, " ", [Row(0, ["source", "target", *keys]), *rows])
+
+
+def read_edge_list(sheet: Sheet, options: ReadOptions, *, has_header: bool | None) -> GraphFile:
+    """A row that holds one name and nothing else is an isolated node."""
+    if first_row_is_header(sheet) if has_header is None else has_header:
+        header = sheet.rows[0]
+        rows = sheet.rows[1:]
+        if is_spelt_out(header) or (len(header.cells) > 2 and not is_number(header.cells[-1])):
+            rows = [row for row in rows if row.cells != header.cells]  # Files that were joined repeat it.
+        if rows and len(rows[0].cells) == len(header.cells) + 1 and is_numbered(rows):  # R heads no row numbers.
+            header = Row(header.line, ["", *header.cells])
+    else:
+        rows = sheet.rows
+        is_weighted = any(len(row.cells) > 2 for row in rows[:200])
+        header = Row(0, ["source", "target", "weight"][: 2 + is_weighted])
+    sheet.check_widths(rows, len(header.cells))
+    first, second, weight = _columns(sheet, header, rows, options.weight)
+
+    index: dict[str, int] = {}
+    ends: list[int] = []
+    edges, alone = [], []
     for row in rows:
-        first, second = row.cell(ends[0]), row.cell(ends[1])
-        if first and second:
-            pairs.append((index.setdefault(first, len(index)), index.setdefault(second, len(index))))
+        source, target = row.cell(first), row.cell(second)
+        if source and target:
+            ends += index.setdefault(source, len(index)), index.setdefault(target, len(index))
             edges.append(row)
-        elif first and len(row.cells) == ends[0] + 1 and not any(row.cells[:-1]):
-            index.setdefault(first, len(index))
-            alone.append(row.line)
+        elif source and not any(cell for at, cell in enumerate(row.cells) if at != first and header.cells[at]):
+            index.setdefault(source, len(index))
+            alone.append(row)
         else:
             raise sheet.error(row, "an edge needs the names of two nodes. Fill in the other, or delete the row.")
-    names, node_of = _merge_spellings(sheet, list(index), case)
-    source = "1 on every edge" if weight is None else f"column {repr(header.cells[weight]) if header else weight + 1}"
-    note = f"Read as an edge list; weights: {source}."
-    if rows and rows[0].line > 1:
-        note += f" The edges start at line {rows[0].line}."
+    _check_names(sheet, edges, alone, (first, second), are_named=bool(header.line and named_ends(header)))
+    names, node_of = _merge_spellings(sheet, list(index), options.letter_case)
+    note = f"Read as an edge list from line {rows[0].line if rows else header.line}; weights: "
+    note += "1 on every edge." if weight is None else f"column {header.cells[weight]!r}."
     if alone:
-        note += f" Rows with one name, taken as isolated nodes: {len(alone):,}, from line {alone[0]}."
+        note += f" Rows with one name, taken as isolated nodes: {len(alone):,}, from line {alone[0].line}."
     weights = np.ones(len(edges)) if weight is None else sheet.numbers(edges, [weight]).ravel()
-    return assemble(names, node_of[np.array(pairs, int).reshape(-1, 2)], weights, note)
+    return assemble(names, node_of[np.array(ends, np.int64).reshape(-1, 2)], weights, note)
+
+
+def _columns(sheet: Sheet, header: Row, rows: list[Row], given_weight: str | None) -> tuple[int, int, int | None]:
+    """The columns of the two ends, and of the weights."""
+    names, ends = header.cells, named_ends(header)
+    if len(set(map(simplify, filter(None, names)))) < len(list(filter(None, names))):
+        raise sheet.error(header, "two columns have the same name. Rename one.")
+    numeric = [at for at in range(len(names)) if any(_QUANTITY.fullmatch(row.cell(at)) for row in rows[:200])]
+    others = [at for at, name in enumerate(names) if at not in (ends or ()) and simplify(name) not in _ROW_NUMBERS]
+    if not ends:
+        # Two columns of nodes, and perhaps the weights: those that are called so, or the only numbers, or the last.
+        words = {"weight", simplify(given_weight or "weight"), *WEIGHT_WORDS}
+        called = [at for at in others if simplify(names[at]) in words]
+        numbers = [at for at in others if at in numeric]
+        weights = called or (others[2:] if len(numbers) != 1 or len(others) < 3 else numbers)
+        nodes = [at for at in others if at not in weights[:1]]
+        counts_rows = all(row.cells[0].removesuffix(".0").isdecimal() for row in rows[:200])
+        has_open_first_column = others[:1] != [0] and not (counts_rows and (len(names) > 3 or not names[0]))
+        if len(nodes) != 2 or has_open_first_column:
+            raise sheet.error(header, "it is not clear which columns hold the nodes. Head them source and target.")
+        ends, others = (nodes[0], nodes[1]), weights
+    candidates = [names[at] for at in others if at in numeric]
+    if len(others) == len(candidates) == 1 and not given_weight:
+        return *ends, others[0]
+    weight = choose_weight(sheet.path, [names[at] for at in others], candidates, given_weight)
+    return *ends, None if weight is None else names.index(weight)
+
+
+def _check_names(sheet: Sheet, edges: list[Row], alone: list[Row], ends: tuple[int, int], *, are_named: bool) -> None:
+    """Refuse what is unlike a node: a weight, a dash, rows that a stray quote has joined, and a remark by itself."""
+    for row in edges[:200]:
+        for name in map(row.cell, ends):
+            if name in ("-", "?") or (not are_named and _FRACTION.fullmatch(name)):
+                raise sheet.error(row, f"{name!r} is unlike a node's name. Head the nodes' columns source and target.")
+    if len(sheet.rows) < sheet.rows[-1].line - sheet.rows[0].line + 1:
+        for row in (row for row in edges + alone if any("\n" in row.cell(end) for end in ends)):
+            raise sheet.error(row, "a name runs on into the next line. Close its quote.")
+    most_words = max((len(row.cells[end].split()) for row in edges for end in ends), default=1) if alone else 0
+    marks = SEPARATORS.replace(sheet.separator, "") + ":"
+    for row in alone:
+        name = row.cells[ends[0]]
+        if len(name.split()) > most_words or not simplify(name) or any(mark in name for mark in marks):
+            raise sheet.error(row, f"{name!r} is no edge, and is unlike the nodes' names. Start a remark with '# '.")
 
 
 def _merge_spellings(sheet: Sheet, spellings: list[str], case: str | None) -> tuple[list[str], np.ndarray]:
@@ -154,9 +125,8 @@ def _merge_spellings(sheet: Sheet, spellings: list[str], case: str | None) -> tu
     for at, spelling in enumerate(spellings):
         if spelling.endswith(".0") and spelling[:-2].isdecimal() and spelling[:-2] in known:
             spelling = spelling[:-2]  # pandas writes a column of numbers so, once it has held a gap
-        node_of[at] = node = nodes.setdefault(
-            normalize("NFC", spelling) if case == "keep" else folded(spelling).removesuffix("."), len(names)
-        )
+        key = normalize("NFC", spelling) if case == "keep" else folded(spelling).removesuffix(".")
+        node_of[at] = node = nodes.setdefault(key, len(names))
         if node == len(names):
             names.append(spelling)
         elif case is None and normalize("NFC", spelling) != normalize("NFC", names[node]):
@@ -165,18 +135,3 @@ def _merge_spellings(sheet: Sheet, spellings: list[str], case: str | None) -> tu
                 "`letter_case='ignore'`; if they are two, `letter_case='keep'`."
             )
     return names, node_of
-
-
-def assemble(names: list[str], ends: np.ndarray, weights: np.ndarray, note: str) -> GraphFile:
-    graph = from_edges(len(names), ends[:, 0], ends[:, 1], weights)
-    pairs = ends[ends[:, 0] != ends[:, 1]]
-    loops = len(ends) - len(pairs)
-    repeats = len(pairs) - len(np.unique(np.sort(pairs) @ [len(names), 1]))
-    notes = [note]
-    if loops:
-        notes.append(f"Self-loops left out, since no cut crosses them: {loops:,}.")
-    if weightless := len(pairs) - repeats - graph.edges:
-        notes.append(f"Edges of weight 0 left out: {weightless:,}.")
-    if repeats:
-        notes.append(f"Rows that repeat an edge, in either direction, and add to its weight: {repeats:,}.")
-    return GraphFile(graph, names, notes)

@@ -1,32 +1,43 @@
-"""Graph files: Gset and Biq Mac, edge lists with named nodes, and matrices, told apart by their content."""
+"""Reading a graph's file: by the format that it declares, or else as a table."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from qharbor.errors import InputError
-from qharbor.maxcut.graph import check_nodes
-from qharbor.maxcut.readers.edge_list import (
-    COMMENT,
-    GraphFile,
-    assemble,
-    plain_list,
-    under_known_header,
-    with_networkx_weight,
-)
-from qharbor.maxcut.readers.matrix import find_matrix
-from qharbor.tables import Row, Sheet, read_sheet
+from qharbor.maxcut.method import Problem
+from qharbor.maxcut.readers import formats
+from qharbor.maxcut.readers.contents import GraphFile
+from qharbor.maxcut.readers.edge_list import attributes_as_columns, read_edge_list
+from qharbor.maxcut.readers.headers import below_titles, named_header
+from qharbor.maxcut.readers.matrix import read_matrix
+from qharbor.maxcut.readers.options import Form, LetterCase, ReadOptions
+from qharbor.tables import SEPARATORS, parse_sheet, read_text
 
 MAX_BYTES = 128 * 2**20
+_COMMENT = re.compile(r"^ *(#+|%+|//)( .*)?$", re.MULTILINE)
+_OTHER_SUFFIXES = re.compile(r"\.(adjlist|dot|g6|gdf|gexf|gv|json|lgl|lp|metis|mps|net|qubo|s6|tgf|tsp|ya?ml)")
+_OTHER_CONTENT = re.compile(r"\s*(<[?!\w]|\{|\[\s*[\[{]|\*vertices|(strict )?(di)?graph\b.*\{)", re.IGNORECASE)
 
 
-def read_graph(path: str | Path, *, form: str | None = None, letter_case: str | None = None) -> GraphFile:
-    """Read a Gset or Biq Mac file, an edge list, or a matrix.
+def read_graph(
+    path: str | Path,
+    *,
+    form: Form | None = None,
+    header: bool | None = None,
+    weight: str | None = None,
+    letter_case: LetterCase | None = None,
+    problem: Problem | None = None,
+) -> GraphFile:
+    """Read an edge list, a matrix, or a Gset, Biq Mac, DIMACS, GML, GraphML or Matrix Market file.
 
     Args:
-        path: The file.
-        form: `gset`, `edges` or `matrix`, where the content leaves that open.
+        path: The file. What its content leaves open is asked for, as one of the other arguments.
+        form: How to read a table: as `gset`, `edges` or `matrix`.
+        header: Whether a table's first row names its columns.
+        weight: The column or the attribute that holds the weights, or `none`.
         letter_case: Whether names that differ only in case or a full stop are one node (`ignore`) or two (`keep`).
+        problem: `maxcut` says that a diagonal, or biases on nodes, may be left out.
 
     Returns:
         What `solve` takes: the `graph`, its nodes' `names`, and `notes` on how the file was understood.
@@ -34,63 +45,33 @@ def read_graph(path: str | Path, *, form: str | None = None, letter_case: str | 
     Example:
         >>> solve(read_graph("graph.csv")).value  # doctest: +SKIP
     """
-    if form not in (None, "gset", "edges", "matrix"):
-        raise InputError(f"`form={form!r}`: it is gset, edges or matrix.")
-    if letter_case not in (None, "ignore", "keep"):
-        raise InputError(f"`letter_case={letter_case!r}`: it is ignore or keep.")
-    sheet = read_sheet(Path(path), spaces=True, max_bytes=MAX_BYTES)
-    rows = [row for row in sheet.rows if not COMMENT.match(row.cells[0])]
-    if not rows:
-        raise InputError(f"{path} holds only comments.")
-    if any(row.cells[:2] == ["p", "edge"] for row in rows[:50]):
-        raise InputError(f"{path} is in DIMACS form. Keep only the lines of edges, without their leading 'e'.")
-    if all(row.cell(2).startswith("{") for row in rows):
-        return plain_list(sheet, list(map(with_networkx_weight, rows)), letter_case)
-    if sheet.separator == " ":
-        sheet.rows = rows  # a comment's mark would count as a column of the header
-    if form in (None, "edges") and (file := under_known_header(sheet, letter_case)):
-        return file
-    if form in (None, "gset") and (file := _gset(sheet, rows, certain=form is not None)):
-        return file
-    if form in (None, "matrix") and (matrix := find_matrix(sheet, rows, certain=form is not None)):
-        return GraphFile(*matrix, ["Read as a matrix."])
-    if form == "gset":
-        raise InputError(f"{path} does not start with the numbers of nodes and edges, as a Gset file does.")
-    if form == "matrix":
-        raise InputError(f"{path} is not a square matrix: it needs as many rows as columns.")
-    return plain_list(sheet, rows, letter_case)
+    options = ReadOptions(form=form, header=header, weight=weight, letter_case=letter_case, problem=problem)
+    return read_graph_file(Path(path), options)
 
 
-def _gset(sheet: Sheet, rows: list[Row], *, certain: bool) -> GraphFile | None:
-    """A line of `nodes edges`, then lines of `i j weight`, counted from 1."""
-    start = next((at for at, row in enumerate(rows[:50]) if all(map(sheet.is_number, row.cells))), None)
-    if start is None or len(rows[start].cells) != 2 or not all(cell.isdecimal() for cell in rows[start].cells):
-        return None
-    if any(len(row.cells) > 1 and sheet.is_number(row.cells[1]) for row in rows[:start] if sheet.separator != " "):
-        return None
-    size, body = rows[start], rows[start + 1 :]
-    nodes, edges = (int(sheet.number(size, column)) for column in (0, 1))
-    weighted = len(body[0].cells) == 3 if body else edges == 0
-    if not weighted and not certain:
-        if edges == len(body) and all(
-            cell.isdecimal() and 0 < float(cell) <= nodes for _, cells in body for cell in cells
-        ):
-            raise sheet.error(
-                size, "this may be an edge, or the graph's size. Say which: `form='edges'` or `form='gset'`."
-            )
-        return None
-    check_nodes(nodes)
-    if edges != len(body):
-        raise sheet.error(
-            size,
-            f"read as the graph's size, this announces {edges:,} edges, but {len(body):,} follow. "
-            "Get the whole file or correct the count; if the line is an edge, give it a weight.",
+def read_graph_file(path: Path, options: ReadOptions) -> GraphFile:
+    text = read_text(path, MAX_BYTES)
+    start = text[: 2**16]
+    if "%%matrixmarket" in start.lower():
+        return formats.read_matrix_market(text, path, options)
+    if "<graphml" in start or re.search(r"^\s*graph\s*\[(?!.*=)", start, re.MULTILINE):
+        return formats.read_markup("GraphML" if "<graphml" in start else "GML", text, path, options)
+    if re.search(r"^p[ \t]+[a-z]+([ \t]+\d{1,18}){2}[ \t]*$", start, re.MULTILINE):
+        return formats.read_dimacs(text, path, options)
+    if not options.form and (_OTHER_SUFFIXES.fullmatch(path.suffix.lower()) or _OTHER_CONTENT.match(start)):
+        raise InputError(
+            f"{path} is in a format that qharbor does not read. Save it as an edge list, GML, GraphML or Matrix "
+            "Market. If it is a table after all, give `form`."
         )
-    sheet.check_widths(body, 2 + weighted, 2 + weighted)
-    ends = sheet.numbers(body, (0, 1))
-    base = 0 if edges and ends.min() == 0 and ends.max() < nodes else 1
-    for at in np.flatnonzero(((ends < base) | (ends >= base + nodes) | (ends % 1 != 0)).any(axis=1))[:1]:
-        raise sheet.error(body[at], f"nodes must be whole numbers from 1 to {nodes:,}, as line {size.line} announces.")
-    names = [str(node + base) for node in range(nodes)]
-    weights = sheet.numbers(body, [2]).ravel() if weighted else np.ones(edges)
-    return assemble(names, ends - base, weights, "Read as a Gset file.")
+    text = _COMMENT.sub("", text) if any(mark in text for mark in ("#", "%", "//")) else text
+    sheet = attributes_as_columns(text, path) or parse_sheet(text, path, SEPARATORS + " ")
+    if options.form in (None, "edges") and options.header is not False and (header := named_header(sheet)):
+        return read_edge_list(replace(sheet, rows=sheet.rows[sheet.rows.index(header) :]), options, has_header=True)
+    table = replace(sheet, rows=below_titles(sheet, options))
+    for form, read in (("gset", formats.read_gset), ("matrix", read_matrix)):
+        if options.form in (None, form) and (file := read(table, options)):
+            return file
+    if options.form in ("gset", "matrix"):
+        need = "start with the numbers of nodes and edges" if options.form == "gset" else "have as many rows as columns"
+        raise InputError(f"{path} does not {need}, as `form={options.form!r}` needs.")
+    return read_edge_list(table, options, has_header=options.header)

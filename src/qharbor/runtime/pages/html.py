@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from qharbor.files import read_json, write_text
+from qharbor.outputs import start_of
 from qharbor.runtime.folder import REPORT, USAGE_KEYS, RunFolder
 from qharbor.runtime.pages.page import PAGE, show
 
@@ -26,6 +27,12 @@ def render(title: str, blocks: Sequence[Mapping[str, Any]], run: Mapping[str, An
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
     templates.filters["show"] = show
     return templates.get_template("page.html").render(title=title, blocks=blocks, run=run)
+
+
+def is_report(path: Path) -> bool:
+    """Every page of every release opens with the template's lines before its title."""
+    opening = (Path(__file__).parent / "page.html").read_text(encoding="utf-8").partition("<title>")[0]
+    return start_of(path).startswith(opening)
 
 
 def run_html(folder: RunFolder) -> str:

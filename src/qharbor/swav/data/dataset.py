@@ -3,22 +3,27 @@
 The split and the order follow from the files' contents alone, so neither labels nor names reach the training.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_low
 
+import numpy as np
+
 from qharbor.errors import InputError
 from qharbor.files import fingerprint
-from qharbor.swav.data.decoding import WHITE, white_level
+from qharbor.swav.data.decoding import Header, read_pixels
 from qharbor.swav.data.index import Identity, ImageIndex
+from qharbor.swav.data.levels import Levels, fit_levels
 from qharbor.swav.data.listing import ListedFile, list_images
 from qharbor.swav.data.sources import ImageSource, Unreadable
 from qharbor.swav.data.tiling import DEFAULT_TILE, SMALLEST_TILE, tile_grid
 
 MIN_TILES, MAX_TILES = 4, 2_000_000
-_IMAGES_FOR_WHITE_LEVEL = 64
+_IMAGES_FOR_LEVELS = 64
 
 
 @dataclass
@@ -28,8 +33,7 @@ class ImageRecord:
     held_out: bool
     label: str | None
     digest: str
-    height: int
-    width: int
+    header: Header
     tiles: int = 1
 
     def read(self) -> bytes:
@@ -43,7 +47,7 @@ class Dataset:
     sound: set[str] = field(default_factory=set)
     """The classes of good parts."""
     tile: int = DEFAULT_TILE
-    white: int = WHITE
+    levels: Levels = field(default_factory=Levels)
     given_test: bool = False
     """Whether the user chose the held-out images."""
     duplicates: int = 0
@@ -67,7 +71,9 @@ class Dataset:
         return image.label is not None and image.label not in self.sound
 
     def fingerprint(self) -> str:
-        return fingerprint([(image.digest, image.held_out) for image in self.images])
+        """Levels count where they are used, so that no run goes on with its pixels on another scale."""
+        levels = [self.levels] if self.levels != Levels() else []
+        return fingerprint([(image.digest, image.held_out) for image in self.images], *levels)
 
     def drop_unreadable(self, failures: Sequence[tuple[ImageRecord, str]]) -> None:
         """For images whose header was sound, and whose pixels were not."""
@@ -107,8 +113,8 @@ def read_dataset(
 
     dataset.tile = tile or _usual_tile(dataset.training_images, tile_above)
     for image in dataset.images:
-        rows, columns = tile_grid(image.height, image.width, dataset.tile, tile_above)
-        image.tiles = rows * columns
+        image.tiles = sum(math.prod(tile_grid(*size, dataset.tile, tile_above)) for size in image.header.sizes)
+    dataset.levels = fit_levels(_deep_sample(dataset.training_images))
     if not given_test:
         for image in _shuffled(dataset.images, seed)[: int(holdout * len(dataset.images))]:
             image.held_out = True
@@ -116,7 +122,6 @@ def read_dataset(
     if thin_defects is not None:
         _thin_defects(dataset, thin_defects, seed)
     dataset.check_size()
-    dataset.white = white_level(image.read() for image in dataset.training_images[:_IMAGES_FOR_WHITE_LEVEL])
     return dataset
 
 
@@ -149,9 +154,16 @@ def _add_distinct_images(dataset: Dataset, files: list[ListedFile]) -> None:
         )
 
 
+def _deep_sample(images: list[ImageRecord]) -> Iterator[np.ndarray]:
+    deep = sorted((image for image in images if image.header.is_deep), key=lambda image: image.digest)
+    for image in deep[:_IMAGES_FOR_LEVELS]:
+        with suppress(Unreadable):  # It is reported when all the images are decoded.
+            yield from (pixels for pixels in read_pixels(image.read()) if pixels.dtype != np.uint8)
+
+
 def _usual_tile(training: list[ImageRecord], tile_above: int) -> int:
     """Large images are cut to the scale of the others, if those are the most."""
-    usual_side = median_low([max(image.height, image.width) for image in training] or [DEFAULT_TILE])
+    usual_side = median_low([max(image.header.sizes[0]) for image in training] or [DEFAULT_TILE])
     return max(usual_side, SMALLEST_TILE) if usual_side <= tile_above else DEFAULT_TILE
 
 

@@ -1,12 +1,12 @@
-"""Each image's digest and size, kept in the cache, so that an estimate and its job hash a file once between them."""
+"""Each image's digest and header, kept in the cache, so that an estimate and its job hash a file once between them."""
 
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qharbor.files import cache_dir, fingerprint, read_json, write_json
-from qharbor.swav.data.decoding import read_size
+from qharbor.files import cache_dir, fingerprint, plain, read_json, write_json
+from qharbor.swav.data.decoding import Header, read_header
 from qharbor.swav.data.sources import ImageSource
 
 _KEPT_INDEXES = 100
@@ -16,8 +16,7 @@ _FINE_TICK_NS, _COARSE_TICK_NS = 20 * 10**6, 2 * 10**9
 
 class Identity(NamedTuple):
     digest: str
-    height: int
-    width: int
+    header: Header
 
 
 class ImageIndex:
@@ -35,15 +34,15 @@ class ImageIndex:
         status = self._source.stat(name)
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         match self._earlier.get(name):
-            case [str(earlier_stamp), str(digest), int(height), int(width)] if earlier_stamp == stamp:
+            case [str(earlier_stamp), str(digest), [list(sizes), bool(is_deep)]] if earlier_stamp == stamp:
                 self._current[name] = self._earlier[name]
-                return Identity(digest, height, width)
+                return Identity(digest, Header(tuple(map(tuple, sizes)), is_deep))
         tick_ns = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
         has_settled = time.time_ns() - status.st_ctime_ns > tick_ns
         data = self._source.read(name)
-        identity = Identity(fingerprint(data), *read_size(data))
+        identity = Identity(fingerprint(data), read_header(data))
         if has_settled:
-            self._current[name] = [stamp, *identity]
+            self._current[name] = plain([stamp, *identity])
         return identity
 
     def save(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from qharbor.errors import InputError
@@ -34,20 +35,32 @@ def _means_sound(name: str) -> bool:
 def folder_labels(folders: Sequence[Sequence[str]], named: str | None) -> list[str | None]:
     """Each image's class, from the folders above it.
 
-    The classes are the folders at the depth where the `named` class is found, or else a name that means sound.
-    Other folders (dates, cameras) are no labels.
+    The classes are the folders beside one that has the `named` class's name, or else a name that means sound. A folder
+    that holds class folders of its own, such as a month's, is no class.
     """
     wanted = _wanted(named) if named else set()
-    depths = [
-        depth
-        for parts in set(map(tuple, folders))
-        for depth, part in enumerate(parts)
-        if (fold(part) in wanted if named else _means_sound(part))
-    ]
-    if not depths:
+    paths = {tuple(parts[: depth + 1]) for parts in set(map(tuple, folders)) for depth in range(len(parts))}
+    marked = {path for path in paths if (fold(path[-1]) in wanted if named else _means_sound(path[-1]))}
+    if not marked:
         return [None] * len(folders)
-    depth = min(depths)
-    return [_as_label(parts[depth]) if depth < len(parts) else None for parts in folders]
+    parents = {path[:-1] for path in marked}
+    class_names = {fold(path[-1]) for path in paths if path[:-1] in parents}
+    holders = {
+        path[:depth]
+        for path in paths
+        for depth in range(1, len(path))
+        if fold(path[-1]) in class_names - {fold(path[depth - 1])}
+    } - marked
+    class_depth = min(map(len, marked))
+
+    @cache
+    def label(parts: tuple[str, ...]) -> str | None:
+        for depth, part in enumerate(parts, 1):
+            if parts[:depth] not in holders and (depth >= class_depth or fold(part) in class_names):
+                return _as_label(part)
+        return None
+
+    return [label(tuple(parts)) for parts in folders]
 
 
 def _as_label(text: str) -> str | None:

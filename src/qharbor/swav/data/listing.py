@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qharbor.errors import InputError
 from qharbor.swav.data.labels import NO_LABEL_WORDS, fold, folder_labels, read_label_file, sound_classes, spell_alike
+from qharbor.swav.data.masks import find_masks
 from qharbor.swav.data.sources import ImageSource
 
 MAX_IMAGES = 500_000
@@ -35,8 +36,15 @@ def list_images(
     data: Path, *, test: Path | None, label_file: Path | None, sound: str | None, defect: str | None
 ) -> Listing:
     listing = Listing()
-    named_class = sound or defect
     files = _list_files(data, listing.notes, held_out=False)
+    folder_names = {fold(folder) for folder in {folder for file in files for folder in file.folders}}
+    if "valid" in folder_names and not (sound or defect or label_file):
+        if "invalid" not in folder_names:
+            raise InputError(
+                f"The folder valid in {data} may be a class or a test set. Give `sound='valid'`, or call it test."
+            )
+        sound = "valid"
+    named_class = sound or defect
     top_folders = sorted({file.folders[0] for file in files if file.folders})
     labels = folder_labels([file.folders for file in files], named_class)
     if label_file:
@@ -78,14 +86,17 @@ def list_images(
 def _list_files(path: Path, notes: list[str], *, held_out: bool) -> list[ListedFile]:
     """A `train` or `test` folder may be at any depth, but one that holds every file makes no split."""
     source = ImageSource(path, limit=MAX_IMAGES)
-    folders_of = {name: name.split("/")[:-1] for name in source.names}
+    if masks := find_masks(source):
+        notes.append(f"{len(masks):,} masks, such as {min(masks)}, are left out.")
+    folders_of = {name: name.split("/")[:-1] for name in source.names if name not in masks}
+    split_folders = _split_folders({tuple(folders) for folders in folders_of.values()})
     levels = zip(*folders_of.values(), strict=False)
     shared_depth = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, levels))
 
     split_folder_of: dict[str, str] = {}
     for name, folders in folders_of.items():
         depths = range(shared_depth, len(folders))
-        depth = next((depth for depth in depths if fold(folders[depth]) in TRAIN_FOLDERS | TEST_FOLDERS), None)
+        depth = next((depth for depth in depths if tuple(folders[: depth + 1]) in split_folders), None)
         if depth is not None:
             split_folder_of[name] = fold(folders.pop(depth))
     in_test = {name for name, folder in split_folder_of.items() if folder in TEST_FOLDERS}
@@ -99,3 +110,16 @@ def _list_files(path: Path, notes: list[str], *, held_out: bool) -> list[ListedF
     return [
         ListedFile(source, name, folders_of[name], held_out or (has_training and name in in_test)) for name in names
     ]
+
+
+def _split_folders(image_folders: set[tuple[str, ...]]) -> set[tuple[str, ...]]:
+    """The paths of the `train` and `test` folders. `valid` is one beside `train`, or if it holds class folders."""
+    paths = {folders[: depth + 1] for folders in image_folders for depth in range(len(folders))}
+
+    def is_split(path: tuple[str, ...]) -> bool:
+        if fold(path[-1]) != "valid":
+            return fold(path[-1]) in TRAIN_FOLDERS | TEST_FOLDERS
+        siblings = {fold(other[-1]) for other in paths if other[:-1] == path[:-1]}
+        return bool(siblings & TRAIN_FOLDERS) or ("invalid" not in siblings and path not in image_folders)
+
+    return set(filter(is_split, paths))

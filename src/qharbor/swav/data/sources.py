@@ -1,9 +1,11 @@
 """Where images come from: a folder, a zip or one file. A zip is read in place and never unpacked."""
 
 import os
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from qharbor.errors import InputError
@@ -16,6 +18,7 @@ SUFFIXES = frozenset(
     | {".heic", ".heif", ".dng"}
 )
 MAX_FILE_BYTES = 512 * 2**20
+_UTF8_FLAG = 0x800
 
 
 class Unreadable(Exception):
@@ -52,7 +55,7 @@ class ImageSource:
             except (zipfile.BadZipFile, OSError, NotImplementedError, ValueError) as error:
                 raise InputError(f"{self.path} is not a folder, an image or a whole zip file: {error}.") from None
             for member in self._zip.infolist():
-                parts = [part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".")]
+                parts = [part for part in _name_as_typed(member).replace("\\", "/").split("/") if part not in ("", ".")]
                 if parts and not member.is_dir() and _is_image(parts[-1]) and not any(map(_is_hidden, parts)):
                     self._members["/".join(parts)] = member
             yield from self._members
@@ -75,6 +78,15 @@ class ImageSource:
                 return member.read(size)
         except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise Unreadable(getattr(error, "strerror", None) or "damaged or encrypted in the zip") from None
+
+
+def _name_as_typed(member: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 with their accents apart, and without the flag that says so."""
+    name = member.filename
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return unicodedata.normalize("NFC", name)
 
 
 def _is_image(name: str) -> bool:

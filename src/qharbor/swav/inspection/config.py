@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from qharbor.errors import InputError
-from qharbor.swav.data.decoding import WHITE
+from qharbor.swav.data.levels import FULL_16_BITS, Levels, Range
 
 
 def logit(probability: float) -> float:
@@ -23,8 +23,11 @@ class ModelConfig:
     tile: int
     tile_above: int
     prototypes: int
-    white: int = WHITE
-    """The level of white in images of more than 8 bits."""
+    black: float = FULL_16_BITS[0]
+    white: float = FULL_16_BITS[1]
+    """The levels of black and white in images of more than 8 bits."""
+    float_range: Range | None = None
+    """The same in images of floating point."""
     classes: list[str] = field(default_factory=list)
     """The labelled classes; none if the model has no probe."""
     sound: list[str] = field(default_factory=list)
@@ -33,6 +36,10 @@ class ModelConfig:
     defect_rate: float | None = None
     """The share of defects that the scores and the threshold allow for."""
     cluster_names: list[str] | None = None
+
+    @property
+    def levels(self) -> Levels:
+        return Levels((self.black, self.white), self.float_range)
 
     def score(self, defect_logits: Tensor) -> Tensor:
         """The probability of a defect, from its logit at even shares."""

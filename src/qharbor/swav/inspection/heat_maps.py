@@ -48,9 +48,10 @@ def _on_cells(values: Tensor) -> Tensor:
     return functional.interpolate(values[:, None], TILE_CELLS, mode="bilinear", antialias=True)[:, 0]
 
 
-def draw_heat_map(model: InspectionModel, image: np.ndarray, tiles: Tensor, path: Path) -> None:
+def draw_heat_map(model: InspectionModel, image: np.ndarray, path: Path) -> None:
     """Save the image (height, width, 3), at most 1,024 pixels long, with red laid over its evidence of a defect."""
     rows, columns = tile_grid(image.shape[0], image.shape[1], model.config.tile, model.config.tile_above)
+    tiles = model.tiles(torch.from_numpy(image))
     heat = torch.cat([tile_heat(model, some).cpu() for some in tiles.split(CHUNK)])
     heat = heat.view(rows, columns, TILE_CELLS, TILE_CELLS).transpose(1, 2).reshape(rows * TILE_CELLS, -1)
     picture = Image.fromarray(image)

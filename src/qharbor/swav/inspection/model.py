@@ -1,5 +1,6 @@
 """A trained model and its two files: `model.safetensors`, and its description in `model.json`."""
 
+import math
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -66,13 +67,16 @@ class InspectionModel(nn.Module):
         return cut_tiles(image, self.config.image_size, self.config.tile, self.config.tile_above)
 
     def decode_tiles(self, data: bytes) -> Tensor:
-        """A file's tiles."""
+        """A file's tiles, page after page."""
         config = self.config
-        image = decode(data, config.white)
-        rows, columns = tile_grid(image.shape[0], image.shape[1], config.tile, config.tile_above)
-        if rows * columns * config.image_size**2 > MAX_PIXELS:
-            raise Unreadable(f"too large for tiles of {config.tile} pixels: it would make {rows * columns:,}")
-        return self.tiles(torch.from_numpy(image))
+        pages = decode(data, config.levels)
+        count = sum(
+            math.prod(tile_grid(page.shape[0], page.shape[1], config.tile, config.tile_above)) for page in pages
+        )
+        if count * config.image_size**2 > MAX_PIXELS:
+            raise Unreadable(f"too large for tiles of {config.tile} pixels: it would make {count:,}")
+        tiles = [self.tiles(torch.from_numpy(page)) for page in pages]
+        return torch.cat(tiles) if len(tiles) > 1 else tiles[0]
 
     def embed(self, features: Tensor) -> Tensor:
         """The head reads the encoder's deepest stage, whose features come last."""

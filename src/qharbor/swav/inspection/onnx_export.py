@@ -13,8 +13,11 @@ from torch import Tensor, nn
 
 from qharbor.errors import InputError
 from qharbor.files import atomic
+from qharbor.outputs import check_output
 from qharbor.swav.inspection.anomaly import exposure
 from qharbor.swav.inspection.model import InspectionModel
+
+_METADATA_KEY = "qharbor"
 
 
 class WholeImage(nn.Module):
@@ -45,7 +48,8 @@ def export(
 
     Args:
         run: A run's folder or handle, or any folder with its `model.json` and `model.safetensors`.
-        out: The ONNX file to write. Its input is one upright RGB image, as uint8 of shape (height, width, 3).
+        out: The ONNX file to write, which may replace an earlier export and no other file. Its input is
+            one upright RGB image, as uint8 of shape (height, width, 3).
         threshold: The score from which an image is defective, in place of the model's.
         defect_rate: The line's real share of defects, which the scores then allow for.
 
@@ -57,6 +61,7 @@ def export(
     """
     if not find_spec("onnxscript"):
         raise InputError('Exporting needs ONNX. In the checkout: pip install ".[export]".')
+    check_output(Path(out), "ONNX model", _is_own_model)
     model = InspectionModel.load(run, threshold=threshold, defect_rate=defect_rate).cpu()
     whole_image = WholeImage(model).eval()
     # Several tiles each way, and not square, so that the exporter takes no size for fixed.
@@ -75,7 +80,18 @@ def export(
             verbose=False,
         )
     assert program is not None
-    program.model.metadata_props["qharbor"] = json.dumps(asdict(model.config))
+    program.model.metadata_props[_METADATA_KEY] = json.dumps(asdict(model.config))
     with atomic(Path(out)) as partial:
         program.save(partial, external_data=False)
     return whole_image.output_names
+
+
+def _is_own_model(path: Path) -> bool:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except DecodeError:
+        return False
+    return any(entry.key == _METADATA_KEY for entry in model.metadata_props)

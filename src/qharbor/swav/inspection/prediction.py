@@ -1,6 +1,7 @@
 """Scoring any number of images with a trained model, a few at a time."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor
 
 from qharbor.errors import InputError
+from qharbor.outputs import check_output, start_of
 from qharbor.swav.compute import CHUNK, encode, in_threads
 from qharbor.swav.data.decoding import decode
 from qharbor.swav.data.sources import ImageSource, Unreadable
@@ -75,9 +77,10 @@ class Predictions:
         tile_outputs = self.model.tile_outputs(encode(self.model.encoder, tiles), exposure(tiles))
         outputs = tile_outputs.of_images([len(own) for own in tiles_of.values()])
         if self.heat_maps:
-            for name, own in tiles_of.items():
-                image = decode(self.source.read(name), self.model.config.white)
-                draw_heat_map(self.model, image, own, self.heat_maps / f"{name.replace(':', '_')}.png")
+            for name in tiles_of:
+                for number, page in enumerate(decode(self.source.read(name), self.model.config.levels), 1):
+                    stem = name.replace(":", "_") + (f".page-{number}" if number > 1 else "")
+                    draw_heat_map(self.model, page, self.heat_maps / f"{stem}.png")
         rows = zip(tiles_of, verdicts_of(outputs, self.model.config), outputs.embedding.numpy(), strict=True)
         return {name: Prediction(name, *verdict, embedding) for name, verdict, embedding in rows}
 
@@ -108,7 +111,10 @@ def predict(
     source = ImageSource(Path(images))
     if heat_maps and source.path.is_dir() and Path(heat_maps).resolve().is_relative_to(source.path.resolve()):
         raise InputError(f"The heat maps would lie among the images in {images}. Choose a folder outside it.")
-    model = InspectionModel.load(run, threshold=threshold, defect_rate=defect_rate)
+    # In a forked process, the calling thread would wait for ever on OpenMP workers that only its parent has.
+    [model] = in_threads(
+        lambda folder: InspectionModel.load(folder, threshold=threshold, defect_rate=defect_rate), [run]
+    )
     return Predictions(model, source, Path(heat_maps) if heat_maps else None)
 
 
@@ -116,13 +122,15 @@ def write_predictions(path: Path | str, predictions: Iterable[Prediction], *, em
     """Stream predictions to a CSV file.
 
     Args:
-        path: The file to write.
+        path: The file to write. It may replace earlier predictions, and no other file.
         predictions: What `predict` gives.
         embeddings: Whether to add each image's embedding, as the columns `e0` to `e63`.
 
     Example:
         >>> write_predictions("scores.csv", predict("runs/cracks", "today"))  # doctest: +SKIP
     """
+
+    check_output(Path(path), "file of predictions", _holds_predictions)
 
     def rounded(value: float | None) -> float | None:
         return None if value is None else round(value, _DECIMALS)
@@ -138,3 +146,9 @@ def write_predictions(path: Path | str, predictions: Iterable[Prediction], *, em
 
     embedding_columns = [f"e{index}" for index in range(EMBEDDING_WIDTH)] if embeddings else []
     write_csv(Path(path), [*COLUMNS, *embedding_columns], map(cells, predictions))
+
+
+def _holds_predictions(path: Path) -> bool:
+    """One to which the user has added a column is their work."""
+    header = start_of(path).partition("\n")[0]
+    return bool(re.fullmatch(",".join(COLUMNS) + r"(,e\d+)*", header))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from qharbor.devices.catalogue import DeviceSpec, find_device
 from qharbor.devices.work import Work
 from qharbor.maxcut.plan import ADAGRAD_STEPS, plan, solve_work
-from qharbor.maxcut.readers.graph_file import read_graph
+from qharbor.maxcut.readers.graph_file import read_graph_file
 from qharbor.workloads.maxcut.settings import MaxCut
 
 _START_SECONDS = 1.0
@@ -15,7 +15,7 @@ _SECONDS_PER_AMPLITUDE = 5e-10
 
 
 def estimate(settings: MaxCut) -> Work:
-    graph = read_graph(settings.data, form=settings.form, letter_case=settings.letter_case).graph
+    graph = read_graph_file(settings.data, settings).graph.without_isolated_nodes()
     spec = find_device(settings.device)
     seconds = _START_SECONDS + _SECONDS_PER_EDGE * graph.edges + _subproblem_seconds(graph.nodes, settings, spec)
     return replace(solve_work(graph.nodes, settings, spec), seconds=seconds)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qharbor.maxcut.readers.edge_list import GraphFile
+from qharbor.maxcut.readers.contents import GraphFile
 from qharbor.maxcut.search import Search
 from qharbor.runtime.pages.page import Page
 from qharbor.workloads.maxcut.figures import SOLVER_LABELS, Curves, draw_cut

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qharbor.files import fingerprint
-from qharbor.maxcut.readers.graph_file import read_graph
+from qharbor.maxcut.readers.graph_file import read_graph_file
 from qharbor.maxcut.search import Search
 from qharbor.runtime.context import JobContext
 from qharbor.tables import write_csv
@@ -13,7 +13,7 @@ from qharbor.workloads.maxcut.settings import MaxCut
 
 
 def run(settings: MaxCut, context: JobContext) -> dict[str, Any]:
-    file = read_graph(settings.data, form=settings.form, letter_case=settings.letter_case)
+    file = read_graph_file(settings.data, settings)
     graph = file.graph
     context.say(" ".join([f"{graph.nodes:,} nodes and {graph.edges:,} edges.", *file.notes]))
     context.record_data(fingerprint(*graph))

@@ -1,17 +1,18 @@
 """The MaxCut job's settings."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from qharbor.devices.catalogue import find_device
 from qharbor.maxcut.method import SAMPLE_SIZE, Method, fitting_size
+from qharbor.maxcut.readers.options import ReadOptions
 from qharbor.options import InputPath
 from qharbor.runtime.settings import JobSettings
 
 
-class MaxCut(Method, JobSettings):
+class MaxCut(ReadOptions, Method, JobSettings):
     """The settings of a run that finds a large cut of a weighted graph. `qharbor run maxcut --help` lists them.
 
     Example:
@@ -19,12 +20,11 @@ class MaxCut(Method, JobSettings):
         16
     """
 
-    data: InputPath = Field(description="The graph: a Gset or Biq Mac file, a CSV edge list or a CSV matrix.")
-    form: Literal["edges", "matrix", "gset"] | None = Field(
-        None, description="How to read the file, where its content leaves that open."
-    )
-    letter_case: Literal["ignore", "keep"] | None = Field(
-        None, description="Whether an edge list's names that differ only in case or a full stop are one node or two."
+    earlier_values: ClassVar = {"problem": "maxcut"}
+
+    data: InputPath = Field(
+        description="The graph: an edge list or a matrix as a table, or a Gset, Biq Mac, DIMACS, GML, GraphML or "
+        "Matrix Market file."
     )
     controls: bool = Field(
         True, description="Beside a QAOA run, also run annealing, and the same search with random cuts."

@@ -13,7 +13,7 @@ from qharbor.runtime.folder import RunFolder
 from qharbor.workloads.qugan.settings import QuGAN
 
 _MODEL_SETTINGS = ("preset", "ports", "parameters", "relabel", "entangle", "embedding")
-_DATA_SETTINGS = ("data", "countries", "closed", "min_distance")
+_DATA_SETTINGS = ("data", "countries", "closed", "min_distance", "remote_ports")
 
 
 def prepare(settings: QuGAN, folder: Path) -> QuGAN:
@@ -36,7 +36,7 @@ def _with_earlier_model(settings: QuGAN, earlier: Path, copy: Path) -> QuGAN:
         if given.get(name, value) != value:
             raise InputError(f"{earlier} was trained with {name} = {value}, which `init` keeps. Drop `{name}`.")
     if not given.keys() & set(_DATA_SETTINGS):
-        inherited |= {name: run.settings[name] for name in _DATA_SETTINGS}
+        inherited |= {name: run.settings[name] for name in _DATA_SETTINGS if name in run.settings}
         if inherited["data"]:
             inherited["data"] = run.path / inherited["data"]
             if not inherited["data"].exists():

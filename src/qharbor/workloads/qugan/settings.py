@@ -1,7 +1,7 @@
 """The QuGAN job's settings."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
@@ -39,6 +39,8 @@ class QuGAN(Schedule, GeneratorOptions, RouteOptions, JobSettings):
         >>> QuGAN(preset="paper-66").epochs
         1000
     """
+
+    earlier_values: ClassVar = {"remote_ports": True}
 
     circuit: InputPath | None = Field(
         None, description="Your own circuit, as FILE.py:NAME. From Python, the declared function itself."

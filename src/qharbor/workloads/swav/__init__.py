@@ -9,6 +9,7 @@ JOB = Job(
     summary="Find defects in unlabelled images, with SwAV and QAOA clustering.",
     settings=SwAV,
     prepare=lazy("qharbor.workloads.swav.prepare:prepare"),
+    fingerprint=lazy("qharbor.workloads.swav.data:fingerprint_data"),
     estimate=lazy("qharbor.workloads.swav.estimate:estimate"),
     run=lazy("qharbor.workloads.swav.run:run"),
     study=PostStudy,

@@ -77,7 +77,7 @@ def gallery(page: Page, name: str, caption: str, outputs: DatasetOutputs, rows: 
             strip = Image.new("RGB", (ACROSS * THUMBNAIL, THUMBNAIL), "white")
             images = [outputs.dataset.images[index] for index in chosen]
             for place, record in enumerate(images):
-                image = Image.fromarray(decode(record.read(), outputs.config.white))
+                image = Image.fromarray(decode(record.read(), outputs.config.levels)[0])
                 strip.paste(image.resize((THUMBNAIL - 4, THUMBNAIL - 4), reducing_gap=2), (place * THUMBNAIL + 2, 2))
                 name = short(PurePosixPath(record.name).name)
                 axes.text((place + 0.5) * THUMBNAIL, THUMBNAIL, name, ha="center", va="top", fontsize=6)

@@ -104,7 +104,9 @@ def _new_model(settings: SwAV, dataset: Dataset) -> InspectionModel:
         tile=dataset.tile,
         tile_above=settings.tile_above,
         prototypes=settings.prototypes,
-        white=dataset.white,
+        black=dataset.levels.integers[0],
+        white=dataset.levels.integers[1],
+        float_range=dataset.levels.floats,
     )
     return InspectionModel(config, settings.weights)
 

@@ -43,13 +43,21 @@ def released(tmp_path, monkeypatch):
 @pytest.mark.parametrize("writer", WRITERS)
 def test_an_output_replaces_its_own_kind_and_nothing_else(capsys, writer):
     suffix = SUFFIXES.get(writer, ".csv")
-    Path(f"notes{suffix}").write_text("d_0_1,d_0_2,d_1_2\n1.5,2,2.25\n")
+    Path(f"notes{suffix}").write_text("d_0_1,d_0_2,d_1_2\n352.120000,432.500000,725.000000\n")
     others = [f"notes{suffix}", min(Path("today").rglob("*.png")), "runs/swav-stopped/model.safetensors"]
     for other in map(Path, [*others, "runs/maxcut/report.html", "runs/maxcut/cut.csv", "sweep/report.html"]):
         before = other.read_bytes()
         assert (command(capsys, *WRITERS[writer], "--out", other)[0], other.read_bytes()) == (2, before), other
     for _ in range(2):
         assert command(capsys, *WRITERS[writer], "--out", f"new{suffix}")[0] == 0
+
+
+def test_heat_maps_replace_only_heat_maps(capsys):
+    image = min(Path("today").rglob("*.png"))
+    flags = ("predict", "runs/swav", image, "--out", "scores.csv", "--heat-maps")
+    assert [command(capsys, *flags, folder)[0] for folder in ("maps", "maps", "runs/swav/figures")] == [0, 0, 2]
+    shutil.copy(image, f"maps/{image.name}.png")
+    assert "is no heat map" in command(capsys, *flags, "maps")[2]
 
 
 def test_generate_keeps_the_graphs_that_its_model_was_trained_on(capsys):

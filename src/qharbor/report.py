@@ -72,7 +72,7 @@ def _destinations(out: Path | str) -> tuple[Path, Path]:
         raise InputError(f"The report is one HTML file, so `out` must end in .html, and {page_file} does not.")
     check_output(page_file, "report", is_report)
     parts_folder = page_file.with_name(f"{page_file.stem}-files")
-    is_earlier_reports = page_file.exists() or (parts_folder / PAGE).exists()
+    is_earlier_reports = (parts_folder / PAGE).exists() or (page_file.exists() and is_report(page_file))
     if parts_folder.is_file() or (not is_earlier_reports and any(parts_folder.glob("*"))):
         raise InputError(f"The report's figures would go into {parts_folder}, which holds other files. Change `out`.")
     return page_file, parts_folder

@@ -211,8 +211,9 @@ def _find_separator(text: str, separators: str) -> str:
         # If commas split the line above just as they do every row, that is the header, and semicolons are text.
         commas = {line.count(",") for line in unquoted[first - 1 :]}
         return "," if len(commas) == 1 and min(commas) > 1 else separator
-    has_decimal_commas = any(re.fullmatch(r"\S+ +\S+ +-?\d+,\d+", line) for line in lines)
-    return " " if separator == "," and " " in separators and has_decimal_commas else separator
+    if separator == "," and " " in separators and split[","]:  # `1 2 0,5` is three numbers, and not two cells.
+        return " " if all(re.fullmatch(r"[^ ,]+ +[^ ,]+ +-?\d+,\d+", lines[at]) for at in split[","][-20:]) else ","
+    return separator
 
 
 def as_cell(value: Any) -> Any:

@@ -42,6 +42,8 @@ def measuring(measurements):
         lambda weights, noise, /: gates(noise, weights),
         lambda z, *, weights: gates(z, weights),
         lambda z, theta, scale=1: gates(z, theta),
+        lambda inputs, params, noise=0: gates(inputs, params),
+        lambda angles, params: gates(angles, params),
         lambda *arguments: gates(*arguments),
         measuring(lambda: qml.probs(range(3))),
     ],
@@ -50,9 +52,10 @@ def test_arguments_are_bound_by_name(circuit):
     np.testing.assert_array_equal(values(circuit), values(gates))
 
 
-def test_names_that_suggest_the_other_order_are_refused():
-    with pytest.raises(InputError, match="takes params and x"):
-        values(lambda params, x: gates(x, params))
+@pytest.mark.parametrize("circuit", [lambda params, x: None, lambda q_weights, noise_vec: None, lambda theta, r: None])
+def test_names_that_suggest_the_other_order_are_refused(circuit):
+    with pytest.raises(InputError, match="Call them noise and weights"):
+        values(circuit)
 
 
 @pytest.mark.parametrize(
@@ -82,6 +85,7 @@ def test_a_generator_reads_its_edges_in_the_basis_that_it_measures():
         lambda: [qml.expval(-qml.Z(wire)) for wire in range(3)],
         lambda: [qml.expval(qml.H(wire)) for wire in range(3)],
         lambda: [qml.expval(each) for each in (qml.Z(0), qml.Z(1), qml.Z(2), qml.X(0))],
+        lambda: [qml.expval(qml.Z("a") @ qml.Z(0))],
         lambda: qml.probs([2, 1, 0]),
         lambda: qml.probs(op=qml.X(0)),
     ],

@@ -19,6 +19,7 @@ NAMINGS = {
     "from 1": lambda node: node + 1,
     "codes": lambda node: 1000 + 7 * node,
     "letters": "uvabcdefghij".__getitem__,
+    "buses": lambda node: f"Bus {node}",
     "towns": lambda node: f"New Town{node}",
 }
 WEIGHTS = {
@@ -120,12 +121,27 @@ RING = "1 2\n2 3\n3 4\n4 5\n5 1\n"
         "p edge 5 10\n" + "".join(f"e {line}\ne {line[::-1]}\n" for line in RING.splitlines()),
         "%%MatrixMarket matrix coordinate pattern general\n5 5 10\n" + RING + RING[-2::-1] + "\n",
         '"a" "b"\n' + "".join(f'"{number}" {line}\n' for number, line in enumerate(RING.splitlines(), 1)),
+        "line,from_bus,to_bus\n"
+        + "".join(f"{at},{line.replace(' ', '0,')}0\n" for at, line in enumerate(RING.splitlines())),
+        "# FromNodeId\tToNodeId\n0\t1\n1\t2\n2\t3\n3\t4\n4\t0\n",
+        "".join(f"{line} {{'colour': 'red'}}\n" for line in RING.splitlines()),
+        "0,1,0,0,1\n0,0,1,0,0\n0,0,0,1,0\n0,0,0,0,1\n0,0,0,0,0\n",
         "graph [ "
         + " ".join(f"node [ id {node} ]" for node in range(5))
-        + "".join(f" edge [ source {node} target {(node + 1) % 5} value 1 ]" for node in range(5))
+        + "".join(f" edge [ source {node} target {(node + 1) % 5} value 10e-01 ]" for node in range(5))
         + " ]",
     ],
-    ids=["dimacs", "dimacs from both ends", "both triangles", "R", "gml with values"],
+    ids=[
+        "dimacs",
+        "dimacs from both ends",
+        "both triangles",
+        "R",
+        "paired names",
+        "SNAP",
+        "text attributes",
+        "zeros below",
+        "gml with values",
+    ],
 )
 def test_a_ring_of_five_has_a_cut_of_four(tmp_path, text):
     (tmp_path / "ring").write_text(text)

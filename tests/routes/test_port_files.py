@@ -37,8 +37,19 @@ def read(tmp_path):
         "Baltimore,39,17,N,76,37,W\nNew York,40,42,N,74,0,W\n",
         "Main Port Name,World Water Body,Chart S-57,Latitude,Longitude\nRichmond,A; B,1,37.53333,-77.43333\n"
         "Baltimore,A; B,2,39.28333,-76.61667\nNew York,A; B,3,40.7,-74\n",
+        "name,lat,N/S,lon,E/W\nRichmond,37.53333,N,77.43333,W\nBaltimore,39.28333,N,76.61667,W\nNew York,40.7,N,74,W\n",
+        "name,lat_deg,lat_min,lon_deg,lon_min\nRichmond,37,32,-77,26\nBaltimore,39,17,-76,37\nNew York,40,42,-74,0\n",
+        "name,where\nRichmond,3732N 07726W\nBaltimore,3917N 07637W\nNew York,4042N 07400W\n",
     ],
-    ids=["UN/LOCODE", "degrees and minutes", "columns of parts", "semicolons in cells"],
+    ids=[
+        "UN/LOCODE",
+        "degrees and minutes",
+        "columns of parts",
+        "semicolons in cells",
+        "letters",
+        "signs",
+        "any header",
+    ],
 )
 def test_a_position_wins_over_a_name(read, text):
     np.testing.assert_allclose(positions(read(text)), EAST_COAST, atol=1e-4)
@@ -57,11 +68,14 @@ def test_a_remote_island_is_not_taken_for_a_swap(read, tmp_path):
         ("name,lat,lon\nManaus,-3.14,-60.02\nBelem,-1.45,-48.5\nSantos,-23.98,-46.3\n", "line 2: Manaus is .* lane"),
         ("name\nManaus\nSantos\nRotterdam\n", "line 2: Manaus is .* lane"),
         ("name,lat,lon\nA,4.44,51.9\nB,-46.32,-23.97\nC,31.03,-29.87\n", "most rows .* swapped"),
-        ('name,position\nRichmond,"37.5, -77.4"\n', "line 2: the position .* is not clear"),
-        ("name,geometry\nRichmond,POINT (-77.4 37.5)\n", "line 2: the position .* is not clear"),
+        ('name,position\nRichmond,"37.5, -77.4"\n', "would go unread"),
+        ("name,geometry\nRichmond,POINT (-77.4 37.5)\n", "would go unread"),
         ("name,port_lat,port_lon\nRichmond,37.5,-77.4\n", "'port_lat' would go unread"),
         ("name,lat,lon\nA,37°32'W,77°26'N\n", "line 2: .* no latitude"),
         ("name,lat,lon\nSantos,23.98-,46.30-\n", "line 2: .* no latitude"),
+        ("name,POINT_X,POINT_Y\nRichmond,-77.4,37.5\n", "'POINT_X' would go unread"),
+        ('name,coordinates\nRichmond,"37.5, -77.4"\n', "line 2: the position .* is not clear"),
+        ("name,lat,lon\nHamburg,0,0\n", "line 2: no port lies at"),
         ("name,lat,lon\nA,x,1\nSantos,,\nRoterdam,,\nB,23,10\n", "line 2: .* And line 4: .* And line 5: B is"),
     ],
 )

@@ -198,7 +198,16 @@ def test_a_damaged_index_is_rebuilt(tmp_path, monkeypatch, hashed, damage):
     assert hashed() == 2 * len(before.images)
 
 
-@pytest.mark.parametrize("mask_name", ["Masks/Anomaly/{}.png", "Images/Anomaly/{}_mask.png", "ground_truth/{}.png"])
+@pytest.mark.parametrize(
+    "mask_name",
+    [
+        "Masks/Anomaly/{}.png",
+        "Images/Anomaly/{}_mask.png",
+        "ground_truth/{}.png",
+        "masks_png/{}.png",
+        "Images/Anomaly/mask_img{}.png",
+    ],
+)
 def test_masks_are_left_out_with_a_note(tmp_path, mask_name):
     images = named("Images/Normal", "Images/Anomaly")
     write_images(tmp_path, images)
@@ -212,6 +221,17 @@ def test_masks_are_left_out_with_a_note(tmp_path, mask_name):
     assert dataset.notes[0].startswith("5 masks")
 
 
+@pytest.mark.parametrize("background", [0, 255])
+def test_small_parts_on_a_plain_background_are_no_masks(tmp_path, background):
+    rng = np.random.default_rng(0)
+    for name in named("good", "missing_label"):
+        pixels = np.full((64, 64), background, np.uint8)
+        pixels[20:38, 20:38] = rng.integers(256, size=(18, 18))
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / name)
+    assert len(dataset_for(quick(tmp_path)).images) == 10
+
+
 def test_photographs_of_masks_and_labels_stay(tmp_path):
     images = [*named("good", "mask"), "good/front_label.png"]
     assert labels(dataset_for(quick(write_images(tmp_path, images)))).keys() == set(images)
@@ -222,7 +242,9 @@ def test_photographs_of_masks_and_labels_stay(tmp_path):
     [
         {"valid": "valid", "invalid": "invalid"},
         {"good": "good", "crack": "crack", "2024-05/good": "good", "2024-05/crack": "crack"},
-        {"good": "good", "crack": "crack", "2024/05/crack": "crack", "2024/05/dent": "dent", "2024": None},
+        {"good": "good", "crack": "crack", "2024/05/crack": "crack", "2024/05/dent": "dent"},
+        {"good": "good", "crack": "crack", "crack/ok": "crack", "bad": "bad", "bad/crack": "bad"},
+        {"normal/good": "good", "normal/crack": "crack", "fast/good": "good", "fast/crack": "crack"},
         {"2024/good": "good", "2024/crack/cam1": "crack", "2025/dent": "dent", "crack": "crack"},
     ],
 )
@@ -236,6 +258,8 @@ def test_a_folder_called_valid_is_a_test_set_beside_train_and_is_otherwise_asked
     assert dataset_for(quick(write_images(tmp_path / "split", named("train", "valid")))).given_test
     with pytest.raises(InputError, match="class or a test set"):
         dataset_for(quick(write_images(tmp_path / "open", named("broken", "valid"))))
+    with pytest.raises(InputError, match="class or a test set"):
+        dataset_for(quick(tmp_path / "open", defect="broken"))
     assert dataset_for(quick(tmp_path / "open", sound="valid")).sound == {"valid"}
 
 

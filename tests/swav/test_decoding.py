@@ -82,6 +82,23 @@ def test_floating_point_grey(scale):
     assert (decode(data, Levels(floats=None)) == GREY[..., None]).all()
 
 
+@pytest.mark.parametrize(("dtype", "filler"), [(np.uint16, 0), (np.float32, -9999), (np.float32, -3.4e38)])
+def test_a_border_or_missing_data_does_not_flatten_the_frames(dtype, filler):
+    frame = np.random.default_rng(0).normal(7_950, 10, (32, 32)).astype(dtype)
+    frame[:2] = filler
+    data = encoded(Image.fromarray(frame), "TIFF")
+    assert decode(data, levels_of(data))[2:].std() > 20
+
+
+def test_deep_colour_in_separate_planes_is_refused_and_not_scrambled():
+    data = encoded(Image.fromarray(RGB), "TIFF")
+    chunky = struct.pack("<HHIH", 284, 3, 1, 1)
+    deep = data.replace(struct.pack("<3H", 8, 8, 8), struct.pack("<3H", 16, 16, 16))
+    assert read_header(deep).is_deep
+    with pytest.raises(Unreadable, match="separate planes"):
+        read_header(deep.replace(chunky, chunky[:-2] + b"\2\0"))
+
+
 def test_every_page_of_a_tiff_is_read():
     pages = [Image.fromarray(RGB), Image.fromarray(GREY.T.astype(np.uint16) * 257)]
     data = encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:])

@@ -14,8 +14,10 @@ from qharbor.errors import InputError
 
 CircuitFunction = Callable[..., Any]
 
-_WORDS_FOR_WEIGHTS = {"weight", "w", "params", "param", "parameters", "theta", "thetas", "angles", "phi"}
-_WORDS_FOR_NOISE = {"z", "x", "input", "inputs", "latent", "features", "data"}
+_WORDS = {
+    "weights": {"weights", "weight", "w", "params", "param", "parameters", "theta", "thetas", "phi"},
+    "noise": {"noise", "z", "x", "input", "inputs", "latent", "features", "data"},
+}
 
 
 def record(circuit: CircuitFunction, noise: np.ndarray, weights: np.ndarray, read: Sequence[Observable]) -> list[Any]:
@@ -31,21 +33,20 @@ def record(circuit: CircuitFunction, noise: np.ndarray, weights: np.ndarray, rea
 
 def _arguments(function: CircuitFunction, values: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """A parameter called `noise` or `weights` gets that. With neither name, the order is noise and then weights."""
-    parameters = inspect.signature(function).parameters
-    by_name = {
-        name: value
-        for name, value in values.items()
-        if name in parameters and parameters[name].kind != inspect.Parameter.POSITIONAL_ONLY
-    }
-    first_two = [name for name, each in parameters.items() if each.kind != each.KEYWORD_ONLY][:2]
-    unnamed = [value for name, value in values.items() if name not in parameters]
-    if len(by_name) == 2:
-        return [], by_name
-    if len(unnamed) == 2 and (set(first_two[:1]) & _WORDS_FOR_WEIGHTS or set(first_two[1:]) & _WORDS_FOR_NOISE):
-        raise InputError(f"The circuit takes {' and '.join(first_two)}. Call them noise and weights, in either order.")
-    if not values.keys() & set(first_two):
-        return unnamed, by_name
-    return [values[name] if name in values else unnamed.pop() for name in first_two if name in values or unnamed], {}
+    parameters = inspect.signature(function).parameters.values()
+    first_two = [each.name for each in parameters if each.kind != each.KEYWORD_ONLY][:2]
+    keywords = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY and each.default is each.empty}
+    by_name = {name: value for name, value in values.items() if name in keywords}
+    unnamed = [value for name, value in values.items() if name not in (*first_two, *by_name)]
+    if values.keys() & set(first_two):
+        return [
+            values[name] if name in values else unnamed.pop() for name in first_two if name in values or unnamed
+        ], by_name
+    if len(first_two) == 2 and not by_name:
+        first, second = ({role for role in _WORDS if _WORDS[role] & set(name.lower().split("_"))} for name in first_two)
+        if first != second and (first == {"weights"} or second == {"noise"}):
+            raise InputError(f"The circuit takes {' and '.join(first_two)}. Call them noise and weights, in any order.")
+    return unnamed, by_name
 
 
 def _change_of_basis(measurements: Sequence[Any], read: list[Observable]) -> list[Any]:
@@ -75,7 +76,7 @@ def _pauli_word(measurement: Any) -> dict[int, str]:
     """Each wire's axis."""
     has_expectation = isinstance(measurement, ExpectationMP | SampleMP) and measurement.obs is not None
     terms = measurement.obs.pauli_rep if has_expectation else None
-    if not terms or list(terms.values()) != [1]:
+    if not terms or list(terms.values()) != [1] or any(isinstance(wire, str) for wire in measurement.wires):
         raise InputError(
             f"The circuit returns {measurement}, which qharbor cannot read. Return nothing, or the expectation of X, Y "
             "or Z on each wire in turn."

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from qharbor.routes.graph_files import tsplib_text, whole_matrices, write_graphs
 from qharbor.routes.options import OutputOptions
 
 MAX_TSPLIB_FILES = 100_000
+_LARGEST_BLOCK = 20_000
 # TSPLIB's weights are integers.
 _TSPLIB_UNITS = {"normalised": (1e6, "millionths of the total"), "nmi": (1.0, "nautical miles")}
 
@@ -50,13 +52,15 @@ def export(path: Path, blocks: Iterable[np.ndarray], ports: int, output: OutputO
 
 
 def _holds_own_graphs(path: Path) -> bool:
-    """A user's own CSV may have the same header, but not these fixed-point numbers."""
+    """A user's own CSV may have the same header. Ours has fixed decimals, and ten digits in its largest number."""
     start = start_of(path)
-    if csv := re.match(r"d_0_1(,d_\d+_\d+)+\n(?P<first_row>[\d.,]*)(\n|$)", start):
-        cells = csv["first_row"].split(",")
-        decimals = {len(cell.partition(".")[2]) for cell in cells}
-        whole = max(len(cell.partition(".")[0]) for cell in cells)
-        return cells == [""] or (len(decimals) == 1 and min(decimals) > 0 and 7 <= whole + min(decimals) <= 10)
+    if re.fullmatch(r"d_0_1(,d_\d+_\d+)+\n", start):
+        return True
+    if csv := re.match(r"d_0_1(?:,d_\d+_\d+)+\n((?:\d+\.\d+[,\n]){3})", start):
+        decimals, *others = {len(digits) for digits in re.findall(r"\.(\d+)", csv[1])}
+        largest = re.compile(rf"(^|,)\d{{{max(1, 10 - decimals)}}}\.\d{{{decimals}}}(,|$)")
+        with path.open(errors="replace") as lines:
+            return not others and decimals < 10 and any(map(largest.search, islice(lines, _LARGEST_BLOCK + 1)))
     return bool(re.match(r"NAME: graph-0+\nTYPE: TSP\nCOMMENT: Distances in ", start))
 
 

@@ -1,7 +1,7 @@
 """A user's table of ports. A position wins over a code, and a code over a name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 from qharbor.errors import InputError, did_you_mean
@@ -26,11 +26,10 @@ _PARTS = {
     "": ["", "dd", "decimal", "deg", "degrees"],
     " minutes": ["min", "minutes"],
     " seconds": ["sec", "seconds"],
-    " side": ["hemi", "hemisphere", "dir"],
 }
 _COLUMNS = {
     **{axis + part: list(map("".join, product(_AXES[axis], _PARTS[part]))) for axis, part in product(_AXES, _PARTS)},
-    "pair": ["coordinates", "coordinate", "coords", "position", "lat lon", "lat long", "geometry", "wkt", "gps"],
+    "pair": ["coordinates"],
     "code": ["un locode", "locode", "port code", "code"],
     "location": ["location"],
     "name": ["port name", "main port name", "name", "port", "ports", "harbour", "harbor", "city"],
@@ -38,7 +37,7 @@ _COLUMNS = {
 }
 _COLUMNS["lat"] += ["latitude n", "lat n", "y"]
 _COLUMNS["lon"] += ["longitude e", "lon e", "x"]
-_AXIS_IN_A_HEADER = re.compile(r"(?<![a-z])(lat|lon|lng|long|latitude|longitude)(?![a-z])", re.IGNORECASE)
+_DECIMAL_ANGLE = re.compile(r"(?<![\d.,])(?:1[0-7]\d|\d?\d)[.,]\d+")
 
 
 def read_ports(sheet: Sheet, *, remote_ports: bool = False) -> list[Port]:
@@ -69,20 +68,43 @@ class _PortTable:
         self._columns, self.rows = _header(sheet)
         self._header = sheet.rows[sheet.rows.index(self.rows[0]) - 1]
         self._has_axes = self._columns.keys() >= _AXES.keys()
-        if not self._has_axes and self.rows != sheet.rows:
-            read = {self._columns.get("pair")}
-            unread = [name for at, name in enumerate(self._header.cells) if at not in read]
-            for name in filter(_AXIS_IN_A_HEADER.search, unread):
-                raise sheet.error(self._header, f"{name!r} would go unread. Head the columns latitude and longitude.")
-        self._mark = sheet.decimal_mark(self._cell(row, axis) for row in self.rows for axis in _AXES)
+        # These columns are known by their cells, whatever they are called.
+        for key, fits in {
+            "pair": split_pair,
+            "lat side": {"N", "S"}.__contains__,
+            "lon side": {"E", "W"}.__contains__,
+        }.items():
+            for column in self._columns_where(fits)[:1]:
+                self._columns[key] = column
+        if not self._has_axes and "pair" not in self._columns:
+            self._check_no_position_is_unread()
+
+    def _columns_where(self, fits: Callable[[str], object]) -> list[int]:
+        """The columns in which most of the filled cells fit."""
+        cells = [
+            [row.cell(at).upper() for row in self.rows[:200] if row.cell(at)] for at in range(len(self._header.cells))
+        ]
+        return [at for at, filled in enumerate(cells) if 2 * sum(map(bool, map(fits, filled))) > len(filled)]
+
+    def _check_no_position_is_unread(self) -> None:
+        angles = self._columns_where(_DECIMAL_ANGLE.search)
+        pairs = self._columns_where(lambda cell: len(_DECIMAL_ANGLE.findall(cell)) > 1)
+        named = [at for at, name in enumerate(self._header.cells) if re.match(r"(?i)(lat|lon|long)(\b|itude)", name)]
+        if self.rows != self._sheet.rows and (unread := named or pairs or (angles if len(angles) > 1 else [])):
+            name = self._header.cells[unread[0]]
+            advice = "Give positions in columns headed latitude and longitude; or if it holds none, delete it."
+            raise self._sheet.error(self._header, f"{name!r} would go unread. {advice}")
 
     def port(self, row: Row) -> Port:
         name, code, country, location = (self._cell(row, key) for key in ("name", "code", "country", "location"))
+        if row.cells[0].startswith("# "):
+            raise self._sheet.error(row, "this may be a remark or a port. Delete the row, or its #.")
         if not code and len(country) == 2 and re.fullmatch(r"[A-Z2-9]{3}", location):
             code = country + location
         if position := self._position(row):
             return Port(name or code or f"line {row.line}", position[1], position[0], code, country)
-        return self._looked_up(row, code or name, country)
+        is_locode = re.fullmatch(r"[A-Za-z]{2} ?[A-Za-z2-9]{3}", code)
+        return self._looked_up(row, code if is_locode else name or code, country)
 
     def _cell(self, row: Row, key: str) -> str:
         return row.cell(self._columns[key]) if key in self._columns else ""
@@ -102,31 +124,33 @@ class _PortTable:
                 advice = "Write it as 3732N 07726W, or in two columns, latitude and longitude."
                 raise self._sheet.error(row, f"the position {pair!r} is not clear. {advice}")
             latitude, longitude = found[0], found[1]
-        if abs(latitude) > 90 or abs(longitude) > 180:
+        if abs(latitude) > 90 or abs(longitude) > 180 or latitude == longitude == 0:
             place = f"latitude {latitude:g}, longitude {longitude:g}"
-            raise self._sheet.error(row, f"there is no {place}. Are the columns swapped?")
+            raise self._sheet.error(row, f"no port lies at {place}. Are the columns swapped?")
         return latitude, longitude
 
     def _angle(self, row: Row, axis: str, hemispheres: str) -> float:
-        whole, minutes, seconds, side = (self._cell(row, axis + part) for part in _PARTS)
-        is_in_parts = bool(minutes or side) and not (minutes and re.search(r"[.,]", whole)) and whole[:1] != "-"
-        if is_in_parts or not is_number(whole):
-            text = f"{whole} {minutes} {seconds} {side}".strip() if is_in_parts else whole
-            if (angle := degrees(text, hemispheres)) is None:
-                word = _AXES[axis][0]
-                raise self._sheet.error(row, f"column {self._columns[axis] + 1} holds {text!r}, which is no {word}.")
+        whole, minutes, seconds, side = (self._cell(row, axis + part) for part in (*_PARTS, " side"))
+        # Beside decimal or signed degrees, the other columns only say the same again.
+        minutes_and_seconds = "" if re.search(r"[.,]", whole) else f"{minutes} {seconds}"
+        text = f"{whole} {minutes_and_seconds} {'' if whole.startswith('-') else side}".strip()
+        if (angle := degrees(text, hemispheres)) is not None:
             return angle
-        return self._sheet.number(row, self._columns[axis], self._mark)
+        if is_number(text):
+            return self._sheet.number(row, self._columns[axis], ".")
+        raise self._sheet.error(row, f"column {self._columns[axis] + 1} holds {text!r}, which is no {_AXES[axis][0]}.")
 
     def _looked_up(self, row: Row, text: str, country: str) -> Port:
         if not (matches := ports_called(text)):
             hint = did_you_mean(text.title(), {port.name for port in listed_ports()})
             raise self._sheet.error(row, f"searoute lists no port {text!r}; give its position. {hint}".strip())
         fitting = [port for port in matches if not country or is_in_country(port, country)]
-        if len({port.code for port in fitting}) != 1:
-            choices = ", ".join(dict.fromkeys(f"{port.code} ({port.country})" for port in matches))
-            cause = "could be several ports" if fitting else f"is not listed in {country}"
-            raise self._sheet.error(row, f"{text!r} {cause}. Write its code in its place: {choices}.")
+        if not fitting:
+            advice = "Give the country's name or its two letters, or the port's position."
+            raise self._sheet.error(row, f"{text!r} is not listed in {country}. {advice}")
+        if len({port.code for port in fitting}) > 1:
+            choices = ", ".join(dict.fromkeys(f"{port.code} ({port.country})" for port in fitting))
+            raise self._sheet.error(row, f"{text!r} could be several ports. Write its code in its place: {choices}.")
         if great_circle_nmi(positions(fitting), positions(fitting[:1])).max() > _SAME_PLACE_NMI:
             places = " and at ".join(f"{port.latitude:.2f}, {port.longitude:.2f}" for port in fitting)
             raise self._sheet.error(row, f"searoute lists {text!r} at {places}. Give its latitude and longitude.")

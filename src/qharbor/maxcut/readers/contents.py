@@ -10,7 +10,7 @@ from qharbor.errors import InputError
 from qharbor.maxcut.graph import Graph, from_edges
 from qharbor.tables import simplify
 
-WEIGHT_WORDS = {"w", "value", "cost", "distance", "length", "capacity", "strength"}
+WEIGHT_WORDS = {"w", "value", "cost", "distance", "length", "capacity", "strength", "bias"}
 
 
 class GraphFile(NamedTuple):

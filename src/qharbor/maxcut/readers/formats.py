@@ -23,10 +23,14 @@ def read_markup(name: str, text: str, path: Path, options: ReadOptions) -> Graph
 
     if len(text) > MAX_MARKUP_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_MARKUP_BYTES >> 20} MiB for {name}. Use an edge list.")
+    if name == "GML":  # NetworkX reads 1e-05, as C writes it, as 1.
+        text = re.sub(r'"[^"]*"|(?<![\w.])(\d+)(?=[eE][-+]?\d)', lambda found: found[0] + "." * bool(found[1]), text)
     try:
         graph: Any = networkx.parse_gml(text, label=None) if name == "GML" else networkx.parse_graphml(text)
     except Exception as error:  # The parsers raise a dozen kinds.
         raise InputError(f"{path} is not valid {name}: {error}") from None
+    if graph.is_directed():
+        raise InputError(f"{path} holds a directed graph, and a cut has no direction. Save it as an undirected one.")
     attributes = [data for *_, data in graph.edges(data=True)]
     for data in attributes:
         data.update(graph.graph.get("edge_default", {}) | data)
@@ -48,13 +52,17 @@ def read_matrix_market(text: str, path: Path, options: ReadOptions) -> GraphFile
     from scipy import sparse
 
     try:
-        rows, columns, entries, *_ = scipy_io.mminfo(io.StringIO(text))
+        rows, columns, entries, _, field, symmetry = scipy_io.mminfo(io.StringIO(text))
         if rows != columns or entries > len(text):
             raise ValueError(f"it announces {entries:,} entries in {rows:,} rows and {columns:,} columns")
+        if re.search(r"(?m)^[^%\n]*" + ("[,.]" if field == "integer" else ","), text):  # SciPy would cut them short.
+            raise ValueError("a number has a comma, or a whole number a point")
         check_nodes(rows)
         matrix = scipy_io.mmread(io.StringIO(text), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise InputError(f"{path} is not a whole, square matrix in the Matrix Market format: {error}") from None
+    if sparse.issparse(matrix) and symmetry != "general" and matrix.tocsr().nnz < matrix.nnz:
+        raise InputError(f"{path} calls itself {symmetry}, and lists an entry twice. Keep one triangle.")
     if sparse.issparse(matrix) and ((matrix.row <= matrix.col).all() or (matrix.row >= matrix.col).all()):
         matrix = matrix + matrix.T
     return GraphFile(as_graph(matrix, options.problem), _numbered(rows), ["Read as a Matrix Market file."])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from qharbor.errors import InputError
+from qharbor.maxcut.graph import require_maxcut
 from qharbor.maxcut.method import Problem
 from qharbor.maxcut.readers import formats
 from qharbor.maxcut.readers.contents import GraphFile
@@ -63,8 +64,12 @@ def read_graph_file(path: Path, options: ReadOptions) -> GraphFile:
             f"{path} is in a format that qharbor does not read. Save it as an edge list, GML, GraphML or Matrix "
             "Market. If it is a table after all, give `form`."
         )
+    if "vartype=" in start:
+        require_maxcut(options.problem, f"{path} is a model of dimod's")
     text = _COMMENT.sub("", text) if any(mark in text for mark in ("#", "%", "//")) else text
-    sheet = attributes_as_columns(text, path) or parse_sheet(text, path, SEPARATORS + " ")
+    if sheet := attributes_as_columns(text, path):
+        return read_edge_list(sheet, options, has_header=True)
+    sheet = parse_sheet(text, path, SEPARATORS + " ")
     if options.form in (None, "edges") and options.header is not False and (header := named_header(sheet)):
         return read_edge_list(replace(sheet, rows=sheet.rows[sheet.rows.index(header) :]), options, has_header=True)
     table = replace(sheet, rows=below_titles(sheet, options))

@@ -16,7 +16,7 @@ _ZERO = re.compile(r"-?0+[.,]?0*([eE][+-]?\d+)?")
 
 
 def read_matrix(sheet: Sheet, options: ReadOptions) -> GraphFile | None:
-    """None if the table is no matrix. An empty cell takes its mirror image's value, so one triangle is enough."""
+    """None if the table is no matrix. One triangle is enough, and an empty cell takes its mirror image's value."""
     if len(sheet.rows) ** 2 > 2 * MAX_CELLS or not (layout := _layout(sheet, options)):
         return None
     names, rows, first = layout
@@ -25,8 +25,9 @@ def read_matrix(sheet: Sheet, options: ReadOptions) -> GraphFile | None:
     diagonal = ["0" if simplify(cells[u][u]) in {"x", *NOT_A_NUMBER} else cells[u][u] for u in range(size)]
     # Up to three columns could be edges too, and only a matrix has a diagonal of zeros.
     if size <= 3 and options.form is None and not all(map(_ZERO.fullmatch, diagonal)):
-        is_mirrored = all(cells[u][v] == cells[v][u] and is_number(cells[u][v]) for u in range(size) for v in range(u))
-        if size == 1 or not is_mirrored:
+        pairs = [(cells[u][v], cells[v][u]) for u in range(size) for v in range(u)]
+        is_mirrored = all(lower == upper and is_number(lower) for lower, upper in pairs)
+        if size == 1 or not (is_mirrored or (size == 3 and all(_ZERO.fullmatch(lower) for lower, _ in pairs))):
             return None
         raise InputError(
             f"{sheet.path} could be a matrix or an edge list. Say which: `form='matrix'` or `form='edges'`."
@@ -44,7 +45,8 @@ def read_matrix(sheet: Sheet, options: ReadOptions) -> GraphFile | None:
         raise InputError(f"{sheet.path} has empty cells, and may be a triangle without its diagonal. Write that as 0.")
     filled = [Row(row.line, row.cells[:first] + own) for row, own in zip(rows, cells, strict=True)]
     matrix = sheet.numbers(filled, range(first, first + size))
-    matrix = np.where(given, matrix, matrix.T)
+    is_triangle = not (np.tril(matrix, -1).any() and np.triu(matrix, 1).any())
+    matrix = matrix + matrix.T if is_triangle else np.where(given, matrix, matrix.T)
     if place := asymmetry(matrix):
         u, v = place
         raise sheet.error(

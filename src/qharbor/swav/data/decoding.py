@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
 from qharbor.swav.data.levels import Levels
 from qharbor.swav.data.sources import Unreadable
@@ -74,7 +74,18 @@ def _pages(image: Image.Image) -> Iterator[Image.Image]:
         if not (number and page.getexif().get(_SUBFILE_TYPE_TAG, 0) & _THUMBNAIL_OR_MASK):
             if (pixels := pixels + page.width * page.height) > MAX_PIXELS:
                 raise Unreadable(TOO_LARGE)
+            if image.format == "TIFF":
+                _check_tiff(page)
             yield page
+
+
+def _check_tiff(page: Any) -> None:
+    """Pillow gives wrong values for these two kinds, and no error."""
+    is_planar = page.tag_v2.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2 and len(page.getbands()) > 1
+    if is_planar and max(page.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (8,))) > 8:
+        raise Unreadable("a 16-bit TIFF with its colours in separate planes; save it with interleaved colours")
+    if page.mode in ("I", "F") and page.tag_v2.prefix == b"MM" and page.info.get("compression") != "raw":
+        raise Unreadable("a compressed big-endian TIFF of signed or floating-point numbers; save it little-endian")
 
 
 def _pixels(page: Image.Image) -> np.ndarray:
@@ -111,4 +122,7 @@ def _deep_colour(data: bytes, page: Image.Image) -> np.ndarray:
         again.tile = list(map(other_order, again.tile))  # type: ignore[attr-defined]
         high, low = (np.asarray(ImageOps.exif_transpose(each)).astype(np.uint16) for each in (page, again))
     pixels = high << 8 | low
-    return pixels[..., :3] if page.mode != "RGBA" else np.where(pixels[..., 3:] > 0, pixels[..., :3], 65_535)
+    if page.mode != "RGBA":
+        return pixels
+    opacity = pixels[..., 3:] / 65_535
+    return (opacity * pixels[..., :3] + (1 - opacity) * 65_535).round().astype(np.uint16)

@@ -39,19 +39,29 @@ def folder_labels(folders: Sequence[Sequence[str]], named: str | None) -> list[s
     that holds class folders of its own, such as a month's, is no class.
     """
     wanted = _wanted(named) if named else set()
-    paths = {tuple(parts[: depth + 1]) for parts in set(map(tuple, folders)) for depth in range(len(parts))}
+    image_folders = set(map(tuple, folders))
+    paths = {parts[: depth + 1] for parts in image_folders for depth in range(len(parts))}
     marked = {path for path in paths if (fold(path[-1]) in wanted if named else _means_sound(path[-1]))}
     if not marked:
         return [None] * len(folders)
     parents = {path[:-1] for path in marked}
     class_names = {fold(path[-1]) for path in paths if path[:-1] in parents}
-    holders = {
-        path[:depth]
-        for path in paths
-        for depth in range(1, len(path))
-        if fold(path[-1]) in class_names - {fold(path[depth - 1])}
-    } - marked
     class_depth = min(map(len, marked))
+    top_names = {fold(path[-1]) for path in paths - marked if len(path) == class_depth}
+    inside: dict[tuple[str, ...], set[tuple[str, ...]]] = defaultdict(set)
+    for path in (path for path in paths if fold(path[-1]) in class_names):
+        for depth in range(1, len(path)):
+            if fold(path[depth - 1]) != fold(path[-1]):
+                inside[path[:depth]].add(path)
+
+    def holds_classes(folder: tuple[str, ...]) -> bool:
+        """One with images of its own, or with a sound name, is a class unless the signs are plain."""
+        has_marked = bool(inside[folder] & marked)
+        if folder in image_folders:
+            return has_marked and any(fold(path[-1]) in top_names for path in inside[folder])
+        return has_marked or folder not in marked
+
+    holders = set(filter(holds_classes, inside))
 
     @cache
     def label(parts: tuple[str, ...]) -> str | None:

@@ -28,8 +28,12 @@ class Levels(NamedTuple):
         if pixels.dtype.kind != "f":
             black, white = self.integers
         else:
-            black, white = self.floats or (0, next((top for top in (1, 255, 4095) if values.max() <= top), 65_535))
+            black, white = self.floats or (0, _usual_top(float(values.max())))
         return ((values.clip(black, white) - black) * (255 / (white - black))).round().astype(np.uint8)
+
+
+def _usual_top(brightest: float) -> float:
+    return next((top for top in (1, 255, 4095) if brightest <= top), max(FULL_16_BITS[1], brightest))
 
 
 def fit_levels(images: Iterable[np.ndarray]) -> Levels:
@@ -39,8 +43,20 @@ def fit_levels(images: Iterable[np.ndarray]) -> Levels:
         # A prime step meets every channel and column.
         sample = pixels.ravel()[:: 1 if pixels.size < _SAMPLED_PIXELS else 7]
         if len(sample := sample[np.isfinite(sample)].astype(float)):
-            used[pixels.dtype.kind == "f"].append(np.quantile(sample, [_STRAY_PIXELS, 1 - _STRAY_PIXELS]))
+            used[pixels.dtype.kind == "f"].append(
+                np.quantile(_without_filler(sample), [_STRAY_PIXELS, 1 - _STRAY_PIXELS])
+            )
     return Levels(_range(used[False]) or FULL_16_BITS, _range(used[True]) or UNIT)
+
+
+def _without_filler(values: np.ndarray) -> np.ndarray:
+    """A border or a mark for missing data is one extreme value, further from the others than they are spread."""
+    inner = values[(values > values.min()) & (values < values.max())]
+    if not len(inner):
+        return values
+    low, high = np.quantile(inner, [_STRAY_PIXELS, 1 - _STRAY_PIXELS])
+    is_extreme = (values == values.min()) | (values == values.max())
+    return values[~(is_extreme & ((values < 2 * low - high) | (values > 2 * high - low)))]
 
 
 def _range(used: list[np.ndarray]) -> Range | None:

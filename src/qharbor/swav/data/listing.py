@@ -38,12 +38,12 @@ def list_images(
     listing = Listing()
     files = _list_files(data, listing.notes, held_out=False)
     folder_names = {fold(folder) for folder in {folder for file in files for folder in file.folders}}
-    if "valid" in folder_names and not (sound or defect or label_file):
-        if "invalid" not in folder_names:
-            raise InputError(
-                f"The folder valid in {data} may be a class or a test set. Give `sound='valid'`, or call it test."
-            )
-        sound = "valid"
+    if {"valid", "invalid"} <= folder_names:
+        sound = sound or (None if defect or label_file else "valid")
+    elif "valid" in folder_names and not label_file and "valid" not in fold(f"{sound},{defect}").split(","):
+        raise InputError(
+            f"The folder valid in {data} may be a class or a test set. Name it in `sound`, or call it test."
+        )
     named_class = sound or defect
     top_folders = sorted({file.folders[0] for file in files if file.folders})
     labels = folder_labels([file.folders for file in files], named_class)

@@ -9,29 +9,42 @@ import numpy as np
 from qharbor.swav.data.decoding import read_pixels
 from qharbor.swav.data.sources import ImageSource, Unreadable
 
-_WORDS = r"masks?|gt|ground[ _-]?truths?|labels?|annotations?|seg|segmentations?"
-_MASK_NAME = re.compile(rf"(?:^|/)({_WORDS})/|(?:^|[/ _.-])({_WORDS})(?:[ _.-]?\d+)?\.\w+$", re.IGNORECASE)
+_MASK_WORD = re.compile(
+    r"(?<![a-z])(masks?|gt|ground[ _-]?truths?|labels?|annotations?|seg|segmentation[a-z]*)(?![a-z])", re.IGNORECASE
+)
 _SAMPLED_FILES = 9
 _FLAT_SHARE = 0.9
+_FEW_VALUES = 32
 
 
 def find_masks(source: ImageSource) -> set[str]:
-    """The files that are named as masks are, if they also look like masks. Photographs of labels are named so too."""
-    groups: dict[str, list[str]] = defaultdict(list)
+    """The files that are named as masks are, if they look like masks and the other files do not."""
+    stems_of_jpegs = {name.rpartition(".")[0] for name in source.names if name.lower().endswith((".jpg", ".jpeg"))}
+    groups: dict[str | None, list[str]] = defaultdict(list)
     for name in source.names:
-        if match := _MASK_NAME.search(name):
-            groups[name[: match.end()] if match[1] else match[2].lower()].append(name)
-    masks = set()
-    for names in groups.values():
-        sample = names[:: max(1, len(names) // _SAMPLED_FILES)]
-        if 2 * sum(_is_flat(source, name) for name in sample) > len(sample):
-            masks.update(names)
-    return masks if len(masks) < len(source.names) else set()
+        folder, _, file = name.rpartition("/")
+        if words := _MASK_WORD.findall(file):
+            groups[f"files: {words[-1].lower()}"].append(name)
+        elif name.lower().endswith(".png") and name[:-4] in stems_of_jpegs:
+            groups["beside a photograph"].append(name)
+        else:
+            groups[f"folders: {_MASK_WORD.findall(folder)}" if _MASK_WORD.search(folder) else None].append(name)
+    others = groups.pop(None, [])
+    found = [names for names in groups.values() if _look_like_masks(source, names)]
+    masks = {name for names in found for name in names}
+    is_plain = bool(masks) and len(masks) < len(source.names) and not _look_like_masks(source, others)
+    return masks if is_plain else set()
+
+
+def _look_like_masks(source: ImageSource, names: list[str]) -> bool:
+    sample = names[:: max(1, len(names) // _SAMPLED_FILES)]
+    return 2 * sum(_is_flat(source, name) for name in sample) > len(sample)
 
 
 def _is_flat(source: ImageSource, name: str) -> bool:
-    """Whether three values fill nearly all of it."""
+    """Whether it has few values; or, as a mask with soft edges, is black with three values in nearly all of it."""
     with suppress(Unreadable):
-        _, counts = np.unique(read_pixels(source.read(name))[0][::2, ::2], return_counts=True)
-        return bool(np.sort(counts)[-3:].sum() >= _FLAT_SHARE * counts.sum())
+        values, counts = np.unique(read_pixels(source.read(name))[0][::2, ::2], return_counts=True)
+        is_flat = np.sort(counts)[-3:].sum() >= _FLAT_SHARE * counts.sum()
+        return bool(is_flat and (len(values) <= _FEW_VALUES or values[counts.argmax()] == 0))
     return False

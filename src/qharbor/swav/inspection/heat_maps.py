@@ -10,17 +10,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from torch import Tensor
 from torch.nn import functional
 
 from qharbor.files import atomic
+from qharbor.outputs import check_output, start_of
 from qharbor.swav.compute import CHUNK, compute_device
 from qharbor.swav.data.tiling import tile_grid
 from qharbor.swav.inspection.model import InspectionModel
 
 LONGEST_SIDE = 1024
 TILE_CELLS = 20
+_SOFTWARE = "qharbor heat map"
 FULLY_RED_LOGIT = 25.0
 
 
@@ -58,5 +60,8 @@ def draw_heat_map(model: InspectionModel, image: np.ndarray, path: Path) -> None
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     opacity = Image.fromarray((heat.clamp(0, 1) * 170).byte().numpy()).resize(picture.size, Image.Resampling.BICUBIC)
     picture.paste((255, 30, 0), mask=opacity)
+    mark = PngImagePlugin.PngInfo()
+    mark.add_text("Software", _SOFTWARE)
+    check_output(path, "heat map", lambda earlier: _SOFTWARE in start_of(earlier), argument="heat_maps")
     with atomic(path) as partial:
-        picture.save(partial, compress_level=1)
+        picture.save(partial, compress_level=1, pnginfo=mark)

@@ -44,8 +44,8 @@ class Graph(NamedTuple):
         """The nodes that have an edge."""
         return (self.starts[1:] > self.starts[:-1]).nonzero()[0]
 
-    def without_isolated_nodes(self) -> "Graph":
-        linked = self.linked_nodes()
+    def restricted_to(self, linked: np.ndarray) -> "Graph":
+        """Without its isolated nodes, given its `linked_nodes`."""
         if len(linked) == self.nodes:
             return self
         starts = np.append(self.starts[linked], len(self.weights))
@@ -166,7 +166,7 @@ def _check_square(shape: tuple[int, ...]) -> None:
 def _check_diagonal(matrix: Any, problem: Problem | None) -> None:
     """Rounding leaves small numbers on the diagonal of a matrix of distances."""
     diagonal = matrix.diagonal()
-    if diagonal.any() and abs(diagonal).max() > _SYMMETRY_TOLERANCE * abs(matrix).max():
+    if np.count_nonzero(diagonal) and abs(diagonal).max() > _SYMMETRY_TOLERANCE * abs(matrix).max():
         require_maxcut(problem, "The matrix has numbers on its diagonal")
 
 

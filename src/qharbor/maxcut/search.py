@@ -37,7 +37,7 @@ class Search:
         self._seed = check_seeds(seed)
         self._all_nodes = graph.nodes
         self._linked = graph.linked_nodes()
-        graph = graph.without_isolated_nodes()
+        graph = graph.restricted_to(self._linked)
         work = solve_work(graph.nodes, method, device.spec)
         work.check(device.spec)
         work.check_memory(device.spec)
@@ -84,6 +84,8 @@ class Search:
         _, self.value = gains_and_cut(self.graph, self.best)
 
     def _for_all_nodes(self, spins: np.ndarray) -> np.ndarray:
+        if len(spins) == self._all_nodes:
+            return spins.astype(np.int8)
         whole = np.ones(self._all_nodes, np.int8)
         whole[self._linked] = spins
         return whole
@@ -102,12 +104,12 @@ class Search:
             return unflipped
         count, size = levels[0]
         padding = count * size - graph.nodes
-        in_order = np.arange(graph.nodes)
         if count == 1 or self.method.merge == "average":
-            blocks = np.append(in_order, np.full(padding, -1)).reshape(count, size)
+            blocks = np.arange(count * size).reshape(count, size)
+            blocks.flat[graph.nodes :] = -1
         else:
-            blocks = grow_groups(graph, np.zeros(graph.nodes), in_order, count, size)
-        slot_of = np.argsort(blocks, axis=None)[padding:]  # Each node's place in `blocks`, since the -1s sort first.
+            blocks = grow_groups(graph, np.zeros(graph.nodes), np.arange(graph.nodes), count, size)
+        slot_of = blocks.argsort(axis=None)[padding:]  # Each node's place in `blocks`, since the -1s sort first.
         cuts = self._solve_subproblems(induced(graph, unflipped, blocks, size), rng)
         spins = spins_of(cuts, size).ravel()[slot_of]
         if count == 1:

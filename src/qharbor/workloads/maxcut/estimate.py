@@ -15,7 +15,8 @@ _SECONDS_PER_AMPLITUDE = 5e-10
 
 
 def estimate(settings: MaxCut) -> Work:
-    graph = read_graph_file(settings.data, settings).graph.without_isolated_nodes()
+    graph = read_graph_file(settings.data, settings).graph
+    graph = graph.restricted_to(graph.linked_nodes())
     spec = find_device(settings.device)
     seconds = _START_SECONDS + _SECONDS_PER_EDGE * graph.edges + _subproblem_seconds(graph.nodes, settings, spec)
     return replace(solve_work(graph.nodes, settings, spec), seconds=seconds)

@@ -44,7 +44,6 @@ class GraphDataset:
 
 def open_source(options: RouteOptions) -> PortPool | np.ndarray:
     """The ports that the options select, or the graphs (rows, edges) that their file holds."""
-    ports = list(listed_ports() if options.remote_ports else ports_near_lanes())
     if options.data:
         sheet = read_sheet(options.data, max_bytes=MAX_DATA_BYTES, first=MAX_PORT_ROWS + 1)
         if (header := edge_header(sheet)) and len(sheet.rows) > MAX_PORT_ROWS:
@@ -56,6 +55,8 @@ def open_source(options: RouteOptions) -> PortPool | np.ndarray:
             _check_own_graphs(graphs, sheet, options)
             return graphs
         ports = read_ports(sheet, remote_ports=options.remote_ports)
+    else:
+        ports = list(listed_ports() if options.remote_ports else ports_near_lanes())
     ports = in_countries(ports, options.countries) if options.countries else ports
     return PortPool(ports, options.ports, options.min_distance, options.closed)
 

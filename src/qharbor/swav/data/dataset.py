@@ -3,7 +3,6 @@
 The split and the order follow from the files' contents alone, so neither labels nor names reach the training.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +19,7 @@ from qharbor.swav.data.index import Identity, ImageIndex
 from qharbor.swav.data.levels import Levels, fit_levels
 from qharbor.swav.data.listing import ListedFile, list_images
 from qharbor.swav.data.sources import ImageSource, Unreadable
-from qharbor.swav.data.tiling import DEFAULT_TILE, SMALLEST_TILE, tile_grid
+from qharbor.swav.data.tiling import DEFAULT_TILE, SMALLEST_TILE, tile_count
 
 MIN_TILES, MAX_TILES = 4, 2_000_000
 _IMAGES_FOR_LEVELS = 64
@@ -113,7 +112,7 @@ def read_dataset(
 
     dataset.tile = tile or _usual_tile(dataset.training_images, tile_above)
     for image in dataset.images:
-        image.tiles = sum(math.prod(tile_grid(*size, dataset.tile, tile_above)) for size in image.header.sizes)
+        image.tiles = tile_count(image.header.sizes, dataset.tile, tile_above)
     dataset.levels = fit_levels(_deep_sample(dataset.training_images))
     if not given_test:
         for image in _shuffled(dataset.images, seed)[: int(holdout * len(dataset.images))]:

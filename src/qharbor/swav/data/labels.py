@@ -32,6 +32,11 @@ def _means_sound(name: str) -> bool:
     return simplify(fold(name)) in SOUND_WORDS
 
 
+def with_parents(folders: Iterable[tuple[str, ...]]) -> set[tuple[str, ...]]:
+    """The paths of these folders, and of every folder above them."""
+    return {parts[: depth + 1] for parts in folders for depth in range(len(parts))}
+
+
 def folder_labels(folders: Sequence[Sequence[str]], named: str | None) -> list[str | None]:
     """Each image's class, from the folders above it.
 
@@ -40,7 +45,7 @@ def folder_labels(folders: Sequence[Sequence[str]], named: str | None) -> list[s
     """
     wanted = _wanted(named) if named else set()
     image_folders = set(map(tuple, folders))
-    paths = {parts[: depth + 1] for parts in image_folders for depth in range(len(parts))}
+    paths = with_parents(image_folders)
     marked = {path for path in paths if (fold(path[-1]) in wanted if named else _means_sound(path[-1]))}
     if not marked:
         return [None] * len(folders)

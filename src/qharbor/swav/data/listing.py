@@ -5,7 +5,15 @@ from itertools import takewhile
 from pathlib import Path
 
 from qharbor.errors import InputError
-from qharbor.swav.data.labels import NO_LABEL_WORDS, fold, folder_labels, read_label_file, sound_classes, spell_alike
+from qharbor.swav.data.labels import (
+    NO_LABEL_WORDS,
+    fold,
+    folder_labels,
+    read_label_file,
+    sound_classes,
+    spell_alike,
+    with_parents,
+)
 from qharbor.swav.data.masks import find_masks
 from qharbor.swav.data.sources import ImageSource
 
@@ -114,7 +122,7 @@ def _list_files(path: Path, notes: list[str], *, held_out: bool) -> list[ListedF
 
 def _split_folders(image_folders: set[tuple[str, ...]]) -> set[tuple[str, ...]]:
     """The paths of the `train` and `test` folders. `valid` is one beside `train`, or if it holds class folders."""
-    paths = {folders[: depth + 1] for folders in image_folders for depth in range(len(folders))}
+    paths = with_parents(image_folders)
 
     def is_split(path: tuple[str, ...]) -> bool:
         if fold(path[-1]) != "valid":

@@ -1,6 +1,5 @@
 """A trained model and its two files: `model.safetensors`, and its description in `model.json`."""
 
-import math
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from qharbor.results import model_folder
 from qharbor.swav.compute import compute_device
 from qharbor.swav.data.decoding import MAX_PIXELS, decode
 from qharbor.swav.data.sources import Unreadable
-from qharbor.swav.data.tiling import tile_grid
+from qharbor.swav.data.tiling import tile_count
 from qharbor.swav.encoders import build_encoder
 from qharbor.swav.head import EMBEDDING_WIDTH, SwAVHead
 from qharbor.swav.inspection.anomaly import MEMORY_POINTS, MemoryBank
@@ -70,9 +69,7 @@ class InspectionModel(nn.Module):
         """A file's tiles, page after page."""
         config = self.config
         pages = decode(data, config.levels)
-        count = sum(
-            math.prod(tile_grid(page.shape[0], page.shape[1], config.tile, config.tile_above)) for page in pages
-        )
+        count = tile_count((page.shape[:2] for page in pages), config.tile, config.tile_above)
         if count * config.image_size**2 > MAX_PIXELS:
             raise Unreadable(f"too large for tiles of {config.tile} pixels: it would make {count:,}")
         tiles = [self.tiles(torch.from_numpy(page)) for page in pages]

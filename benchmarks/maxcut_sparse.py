@@ -16,6 +16,7 @@ DEGREE = 6
 
 def write_sparse_graph(path, nodes):
     ends = np.random.default_rng(nodes).integers(1, nodes + 1, (nodes * DEGREE // 2, 2))
+    ends = ends[ends[:, 0] != ends[:, 1]]  # In a Gset file, a loop may be a linear term.
     np.savetxt(path, np.column_stack([ends, np.ones(len(ends))]), "%d", header=f"{nodes} {len(ends)}", comments="")
     return path
 

@@ -23,7 +23,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for solver in options.solvers:
-        solve(np.ones((40, 40)), solver, rounds=1)
+        solve(1 - np.eye(40), solver, rounds=1)
     with (options.folder / "best.csv").open() as file:
         best = {row["file"]: float(row["best"]) for row in csv.DictReader(file)}
     rows = []
